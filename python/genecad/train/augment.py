@@ -22,6 +22,9 @@ FREE, BRANCH, FIXED = range(3)
 BRANCH_REACH, DONOR_REACH = 40, 14
 FIVE_PRIME_REACH = 600.0
 GRASS_SHARE = 0.3
+GRASS_GRAFT_SHARE = 0.5
+GRASS_LIKE = 0.12
+"""The share of the proteins, from the first, that windows with a grass's traits draw on."""
 
 
 class Material(NamedTuple):
@@ -30,7 +33,7 @@ class Material(NamedTuple):
     transposons: Tokens
     introns: Tokens
     proteins: Tokens
-    """Complete coding sequences, end to end."""
+    """Complete coding sequences end to end, those with the GC-richest 5' ends first."""
     protein_borders: NDArray[np.int64]
     rewriting: NDArray[np.float32]
 
@@ -48,7 +51,7 @@ def draw_drift(random: Generator, strength: float) -> Drift:
     grass = random.random() < GRASS_SHARE
     return Drift(
         indel_rate=strength * random.uniform(0, 1.5e-3),
-        graft_share=min(0.9, 0.3 * strength),
+        graft_share=GRASS_GRAFT_SHARE if grass else min(0.9, 0.3 * strength),
         codon_rate=random.uniform(0.6, 1) if grass else strength * random.uniform(0, 0.7),
         base_rate=strength * random.uniform(0, 0.12) + 0.08 * grass,
         gc=random.uniform(0.5, 0.9) if grass else random.uniform(0.1, 0.6),
@@ -185,24 +188,29 @@ def _rewrite_genes(
         position += 1
         if len(codons) == 0:
             continue
+        rate = drift.codon_rate
         if len(material.proteins) and random.random() < drift.graft_share:
-            _graft(bases, codons, material, random)
+            grafted = _graft(bases, codons, material, GRASS_LIKE if drift.grass else 1.0, random)
+            if grafted and drift.grass:
+                rate /= 5  # A real grass gene needs no imitating.
         head = body = min(0.75, max(0.2, random.normal(0.3 + 0.35 * drift.gc, 0.07)))
         if drift.grass:
             head = random.uniform(0.65, 1.0) if first > 0 else 0.5
             body = random.uniform(0.55, 1.0) if exons < 3 else random.uniform(0.3, 0.55)
         for codon in codons:
-            if random.random() < drift.codon_rate:
+            if random.random() < rate:
                 nearness = np.exp(-(((codon - first) / FIVE_PRIME_REACH) ** 2))
                 level = min(GC3_LEVELS - 1, int(GC3_LEVELS * (body + (head - body) * nearness)))
                 _respell(bases, codon, material.rewriting[level], random)
 
 
 @njit(cache=True, nogil=True)
-def _graft(bases: Tokens, codons: list[int], material: Material, random: Generator) -> None:
+def _graft(
+    bases: Tokens, codons: list[int], material: Material, share: float, random: Generator
+) -> bool:
     """Writes another protein's two ends over the codons, unless none of a few is long enough."""
     for _ in range(8):
-        choice = int(random.random() * (len(material.protein_borders) - 1))
+        choice = int(random.random() * share * (len(material.protein_borders) - 1))
         start, end = material.protein_borders[choice] + 6, material.protein_borders[choice + 1] - 3
         spare = (end - start) // 3 - len(codons)
         if 0 <= spare <= 2 * len(codons):
@@ -210,7 +218,8 @@ def _graft(bases: Tokens, codons: list[int], material: Material, random: Generat
                 source = start + 3 * (index + spare * (2 * index > len(codons)))
                 for place in range(3):
                     bases[codon + place] = material.proteins[source + place]
-            return
+            return True
+    return False
 
 
 @njit(inline="always")

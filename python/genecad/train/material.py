@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from genecad.genes import is_complete_orf
 from genecad.io.fasta import read_fasta
-from genecad.tokens import BASE_BITS, SOFT_MASKED, N, Tokens, reverse_complement
+from genecad.tokens import BASE_BITS, SOFT_MASKED, C, G, N, Tokens, reverse_complement
 from genecad.train.augment import Material
 from genecad.train.codons import rewriting_table
 from genecad.train.prepare import Prepared
@@ -29,7 +29,7 @@ def gather_material(
         return [tokens & BASE_BITS for file in files for _, tokens in read_fasta(file)]
 
     proteins = [cds for cds in library("cds") if cds.max(initial=0) < N and is_complete_orf(cds)]
-    proteins = _unrelated(proteins, held_out)
+    proteins = sorted(_unrelated(proteins, held_out), key=_five_prime_gc3, reverse=True)
     return Material(
         transposons=_joined(library("transposons")) | SOFT_MASKED,
         introns=_joined([genome.introns[:INTRON_POOL] for genome in genomes]),
@@ -37,6 +37,11 @@ def gather_material(
         protein_borders=np.cumsum([0, *map(len, proteins)]),
         rewriting=rewriting_table([*proteins, *(genome.coding for genome in genomes)]),
     )
+
+
+def _five_prime_gc3(cds: Tokens) -> float:
+    thirds = cds[2:450:3]
+    return np.count_nonzero((thirds == C) | (thirds == G)) / len(thirds)
 
 
 def _joined(sequences: Iterable[Tokens]) -> Tokens:
