@@ -6,13 +6,20 @@ import numpy as np
 import pytest
 
 from decoding import CONTENT, ideal_scores, random_gene
+from genecad.cli.example import GENOME
+from genecad.decode.decoder import Decoder
 from genecad.decode.grammar import gene_grammar
 from genecad.decode.graph import Kind, tabulate
 from genecad.decode.options import DecodeOptions
 from genecad.decode.posterior import span_probabilities
+from genecad.decode.steps import junctions_of
 from genecad.decode.strand import StrandView
 from genecad.decode.viterbi import best_path
 from genecad.genes import STRANDS
+from genecad.io.fasta import read_fasta
+from genecad.labels import UTR3, UTR5
+from genecad.models import folder
+from genecad.models.runner import Runner, score_sequence
 from genecad.schemes import FRAMED, NO_SITE
 from genecad.tokens import encode
 
@@ -119,3 +126,49 @@ def test_the_beam_keeps_the_best_path_through_noisy_genes(seed):
     pruned = decoded_kinds(tables, view)
     assert (pruned == Kind.CDS).any()
     assert (pruned == decoded_kinds(tables._replace(beam=math.inf), view)).all()
+
+
+def sparse_case(seed):
+    """Scores that stay the same for a while, with a site now and then."""
+    random = np.random.default_rng(seed)
+    letters, scores = random_case(seed, words=1500)
+    changes = random.random(len(scores)) < 0.02
+    scores[:, :CONTENT] = scores[changes.cumsum(), :CONTENT]
+    scores[random.random(len(scores)) > 0.02, CONTENT:] = NO_SITE
+    return StrandView("+", encode(letters), scores)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_junctions_are_where_their_definition_says(seed):
+    view, tables = sparse_case(seed), tabulate(GRAPH, FRAMED)
+    stretch, scores = view.read(0, len(view)), view.scores
+    rows, contexts = junctions_of(tables, stretch, seed)
+    has_site = (scores[:, CONTENT:] != NO_SITE).any(axis=1)
+    leads = np.sign(scores[:, [UTR5, UTR3]] - scores[:, :1])
+    expected = has_site[1:] | has_site[:-1] | (leads[1:] != leads[:-1]).any(axis=1)
+    expected |= (np.arange(1, len(view)) + seed) % GRAPH.stride == 0
+    assert rows.tolist() == [0, *np.flatnonzero(expected) + 1, len(view)]
+    assert (contexts == junctions_of(TABLES, stretch, seed)[1][rows[:-1]]).all()
+
+
+@pytest.mark.parametrize("block", [1, 7, 100])
+def test_blocks_give_the_path_of_a_whole_sequence_when_paths_coast(block):
+    view, tables = sparse_case(block), tabulate(GRAPH, FRAMED)
+    whole = decoded_kinds(tables, view)
+    assert len(set(whole)) > 2
+    assert (decoded_kinds(tables, view, block=block) == whole).all()
+
+
+def test_coasting_gives_the_real_genes_of_a_step_at_every_base():
+    model, ((_, tokens),) = folder.load(), read_fasta(GENOME)
+    fast, plain = (Decoder(FRAMED, DecodeOptions(**model.decoder)) for _ in range(2))
+    plain.tables, plain.summed = (each._replace(stride=1) for each in (plain.tables, plain.summed))
+    for strand, scores in zip(STRANDS, score_sequence(Runner(model.network), tokens), strict=True):
+        found, expected = (
+            [gene.transcripts[0] for gene in decoder.genes("s", strand, tokens, scores)]
+            for decoder in (fast, plain)
+        )
+        assert [each.cds for each in found] == [each.cds for each in expected]
+        pairs = list(zip(found, expected, strict=True))
+        assert np.mean([a.exons == b.exons for a, b in pairs]) > 0.9
+        assert max(abs(a.confidence - b.confidence) for a, b in pairs) < 0.03

@@ -16,6 +16,7 @@ from genecad.tokens import LETTERS
 
 MICRO_EXON = 9
 """Coding exons shorter than this pay `micro_exon_cost`."""
+STRIDE = 64
 UNKNOWN_BASE_COST = 1.0
 """An ambiguous base leaves a gene whole, but a CDS cannot run through an assembly gap."""
 
@@ -67,7 +68,8 @@ def gene_grammar(scheme: Scheme, options: DecodeOptions) -> Graph:
                 places.append(target)
             edges.append(Edge(source, numbers[target], *rest))  # type: ignore[arg-type]
     states = tuple(_state(place, options) for place in places)
-    return Graph(states, tuple(edges), options.content_weight, options.site_weight, options.beam)
+    weights = options.content_weight, options.site_weight
+    return Graph(states, tuple(edges), *weights, options.beam, STRIDE if scheme.sites else 1)
 
 
 def _moves(place: Place, options: DecodeOptions) -> Iterator[Move]:

@@ -77,6 +77,12 @@ class Graph:
 
     With a finite beam, Viterbi also drops those behind the intergenic path where that is plain.
     """
+    stride: int = 1
+    """With a finite beam, paths may keep their kind for this many bases without being compared.
+
+    Above 1, it needs a graph in which only sites, and the borders of intergenic sequence, offer a
+    path a choice.
+    """
 
 
 ARC = np.dtype(
@@ -110,6 +116,11 @@ class Tables(NamedTuple):
     first_site: int
     plain_score: int
     """The highest score that another class may have at a plainly intergenic base."""
+    stride: int
+    stays: NDArray[np.void]
+    """At 5 * s + b, the arc that keeps the kind of state s on base b, or a deadly one."""
+    neighbours: NDArray[np.uint16]
+    """The channels of the classes that border on intergenic sequence without a site."""
 
 
 def tabulate(graph: Graph, scheme: Scheme) -> Tables:
@@ -123,6 +134,9 @@ def tabulate(graph: Graph, scheme: Scheme) -> Tables:
         return NO_CHANNEL if channel is None else channel
 
     groups: list[list[tuple]] = [[] for _ in range(2 * len(graph.states) * len(LETTERS))]
+    stays = np.zeros(len(graph.states) * len(LETTERS), dtype=ARC)
+    stays["weight"], stays["target"] = -math.inf, np.arange(len(stays)) // len(LETTERS)
+    neighbours = set()
     for edge in graph.edges:
         forbidden = 0
         for offset, letters in edge.bases:
@@ -133,10 +147,15 @@ def tabulate(graph: Graph, scheme: Scheme) -> Tables:
             if channel != NO_CHANNEL:
                 forbidden |= 1 << first_bit + channel - len(scheme.content)
         arc = (edge.weight, forbidden, edge.target, contents[edge.target], *sites)
+        needs_site = max(sites) != NO_CHANNEL
+        kinds = graph.states[edge.source].kind, graph.states[edge.target].kind
+        if not needs_site and Kind.INTERGENIC in kinds and Kind.CDS not in kinds:
+            neighbours |= {contents[edge.source], contents[edge.target]} - {contents[0]}
         for base in range(len(LETTERS)):
             if not forbidden >> context_bit(0, base) & 1:
-                needs_site = max(sites) != NO_CHANNEL
                 groups[2 * (edge.source * len(LETTERS) + base) + needs_site].append(arc)
+                if not needs_site and kinds[0] == kinds[1]:
+                    stays[edge.source * len(LETTERS) + base] = arc
     return Tables(
         first_arc=np.cumsum([0, *map(len, groups)]).astype(np.int32),
         arcs=np.array([arc for group in groups for arc in group], dtype=ARC),
@@ -158,6 +177,9 @@ def tabulate(graph: Graph, scheme: Scheme) -> Tables:
         beam=float(graph.beam),
         first_site=len(scheme.content),
         plain_score=-round(PLAIN_MARGIN / scheme.content_step),
+        stride=graph.stride,
+        stays=stays,
+        neighbours=np.array(sorted(neighbours), dtype=np.uint16),  # type: ignore[type-var]
     )
 
 

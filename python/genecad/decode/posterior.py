@@ -1,7 +1,7 @@
 """Forward-backward: the probability that parts of a path are right.
 
-The forward sweep records a lattice: a node for each live state at each base, and for each link
-into a node its share of that node's probability. Going backward is then only multiplication.
+The forward sweep records a lattice: a node for each live state at each junction, and for each
+link into a node its share of that node's probability. Going backward is then only multiplication.
 """
 
 import math
@@ -11,13 +11,14 @@ from numba import njit
 from numpy.typing import NDArray
 
 from genecad.decode.graph import Kind, Tables
-from genecad.decode.steps import arc_score, arcs_to_try, contexts_of
+from genecad.decode.steps import LIVE, arc_score, arcs_to_try, coast, junctions_of
 from genecad.decode.strand import Stretch
 
+CDS = int(Kind.CDS)
 NEGLIGIBLE = 20.0
 """In nats, against the larger of two terms."""
 LINK = np.dtype([("share", np.float32), ("source", np.uint32), ("target", np.uint32)], align=True)
-LINKS_PER_BASE = 12
+LINKS_PER_JUNCTION = 16
 """A first guess at the lattice's size."""
 
 
@@ -32,58 +33,75 @@ def span_probabilities(
 
     Paths agree at a base when both are in a CDS, both in an intron, or both in neither.
     """
-    capacity = LINKS_PER_BASE * len(kinds) + 4 * len(tables.arcs)
+    rows, contexts = junctions_of(tables, stretch, 0)
+    capacity = LINKS_PER_JUNCTION * len(rows) + 4 * len(tables.arcs)
     while True:
         links, states = np.empty(capacity, dtype=LINK), np.empty(capacity, dtype=np.uint32)
-        first_link, first_node, ends = _forward(tables, stretch, 1 / temperature, links, states)
+        first_link, first_node, ends = _forward(
+            tables, stretch, rows, contexts, 1 / temperature, links, states
+        )
         if len(ends):
             break
         capacity *= 4
     outside = Kind.INTRON - 1
     node_classes = np.maximum(tables.kinds, outside).take(states[: first_node[-1]])
-    return _backward(
-        links, first_link, first_node, ends, node_classes, np.maximum(kinds, outside), spans
-    )
+    classes = np.maximum(kinds.take(rows[:-1]), outside)
+    # No path changes its class between junctions, so each base goes by the last one.
+    steps = rows.searchsorted(spans - (0, 1), side="right") - 1
+    return _backward(links, first_link, first_node, ends, node_classes, classes, steps)
 
 
 @njit(cache=True, nogil=True)
 def _forward(
-    tables: Tables, stretch: Stretch, sharpness: float, links: NDArray, states: NDArray
+    tables: Tables,
+    stretch: Stretch,
+    rows: NDArray,
+    contexts: NDArray,
+    sharpness: float,
+    links: NDArray,
+    states: NDArray,
 ) -> tuple[NDArray, NDArray, NDArray]:
-    """Fills the lattice. Gives each base's first link and node, and the last nodes' probability.
+    """Fills the lattice. Gives each junction's first link and node, and the last nodes' shares.
 
-    The probabilities are empty if the lattice did not fit.
+    The shares are empty if the lattice did not fit.
     """
-    first_arc, arcs, _, contents, _, final, content_scale, site_scale, beam, _, _ = tables
-    bases, _, scores = stretch
-    contexts = contexts_of(stretch, tables.first_site, tables.plain_score)
+    first_arc, arcs, kinds, contents, _, final, content_scale, site_scale, beam = tables[:9]
+    stays, (bases, _, scores) = tables.stays, stretch
     initial = tables.initial[bases[0]]
-    first_link = np.zeros(len(bases) + 1, dtype=np.int64)
-    first_node = np.zeros(len(bases) + 1, dtype=np.int64)
-    forward, following = np.empty(len(initial)), np.empty(len(initial))
+    first_link = np.zeros(len(rows), dtype=np.int64)
+    first_node = np.zeros(len(rows), dtype=np.int64)
+    live, following = np.empty(len(initial), dtype=LIVE), np.empty(len(initial))
     slots = np.full(len(initial), -1, dtype=np.int64)
     arriving = np.empty(len(arcs))
     nodes = used = 0
     for state in np.flatnonzero(initial > -np.inf):
-        states[nodes] = state
-        forward[nodes] = sharpness * (initial[state] + content_scale * scores[0, contents[state]])
+        states[nodes] = live[nodes].state = state
+        live[nodes].score = initial[state] + content_scale * scores[0, contents[state]]
         nodes += 1
-    first_node[1] = nodes
-    floor = -np.inf
-    for row in range(1, len(bases)):
+    first_node[1] = count = nodes
+    for step in range(1, len(rows)):
+        row, previous, alive = rows[step], first_node[step - 1], count
+        between = range(rows[step - 1] + 1, row)
+        floor = coast(stays, content_scale, bases, scores, between, live, alive) - beam
+        if row == len(bases):
+            break
         if max(used, nodes) + len(arcs) > len(links):
             return first_link, first_node, np.empty(0)
-        previous, count, added = first_node[row - 1], 0, 0
-        for index in range(nodes - previous):
-            state = states[np.uint64(previous + index)]
-            if forward[index] < floor and state != 0:
+        context, count, added = contexts[step], 0, 0
+        # A UTR that ends here stands for those that would have ended since the last junction.
+        missed_ends = math.log(row - rows[step - 1])
+        for index in range(alive):
+            state, before = live[index].state, live[index].score
+            if before == -np.inf or (before < floor and state != 0 and step > 1):
                 continue
-            for number in arcs_to_try(first_arc, state, bases[row], contexts[row]):
+            for number in arcs_to_try(first_arc, state, bases[row], context):
                 arc = arcs[np.uint32(number)]
-                if contexts[row] & arc.forbidden:
+                if context & arc.forbidden:
                     continue
                 score = arc_score(arc, scores, np.uint64(row), content_scale, site_scale)
-                score = forward[index] + sharpness * score
+                score = sharpness * (before + score)
+                if (state == 0) != (arc.target == 0) and max(kinds[state], kinds[arc.target]) < CDS:
+                    score += missed_ends
                 slot = slots[arc.target]
                 if slot < 0:
                     slot = slots[arc.target] = count
@@ -100,16 +118,15 @@ def _forward(
             link = links[np.uint64(used + index)]
             lag = following[np.uint64(link.target - nodes)] - arriving[index]
             link.share = 1.0 if lag == 0 else 0.0 if lag > NEGLIGIBLE else math.exp(-lag)
-        floor = -np.inf
         for index in range(count):
-            floor = max(floor, following[index] - sharpness * beam)
-            forward[index] = following[index]
-            slots[states[np.uint64(nodes + index)]] = -1
+            state = states[np.uint64(nodes + index)]
+            live[index].state, live[index].score = state, following[index] / sharpness
+            slots[state] = -1
         nodes, used = nodes + count, used + added
-        first_node[row + 1], first_link[row + 1] = nodes, used
-    ends = np.empty(nodes - first_node[-2])
-    for index in range(len(ends)):
-        ends[index] = forward[index] + sharpness * final[states[first_node[-2] + index]]
+        first_node[step + 1], first_link[step + 1] = nodes, used
+    ends = np.empty(count)
+    for index in range(count):
+        ends[index] = sharpness * (live[index].score + final[live[index].state])
     ends = np.exp(ends - ends.max())
     return first_link, first_node, ends / ends.sum()
 
@@ -130,6 +147,7 @@ def _backward(
     classes: NDArray,
     spans: NDArray,
 ) -> NDArray[np.float64]:
+    """`classes` goes by junction, and each span has its first and its last one."""
     marginal = np.zeros(first_node[-1])
     marginal[first_node[-2] :] = ends
     for number in range(first_link[-1] - 1, -1, -1):
@@ -138,7 +156,7 @@ def _backward(
     agreeing = np.empty_like(marginal)
     probabilities = np.zeros(len(spans))
     for index in range(len(spans)):
-        start, last = spans[index, 0], spans[index, 1] - 1
+        start, last = spans[index]
         agreeing[first_node[start] : first_node[last]] = 0
         for node in range(first_node[last], first_node[last + 1]):
             agreeing[node] = marginal[node]

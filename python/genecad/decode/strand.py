@@ -51,5 +51,6 @@ class StrandView:
 
 
 def _reversed_rows(scores: NDArray) -> NDArray:
-    # Several times faster than copying a reversed view, which moves one byte at a time.
-    return scores.take(np.arange(len(scores) - 1, -1, -1), axis=0)
+    # Each row moves as one element, which is many times faster than byte by byte.
+    rows = np.ascontiguousarray(scores).view((np.void, scores.shape[1] * scores.itemsize))
+    return rows[::-1].copy().view(scores.dtype)

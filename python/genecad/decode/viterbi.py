@@ -11,12 +11,11 @@ from numba import njit
 from numpy.typing import NDArray
 
 from genecad.decode.graph import PLAIN_BIT, Tables
-from genecad.decode.steps import arc_score, arcs_to_try, contexts_of
+from genecad.decode.steps import LIVE, arc_score, arcs_to_try, coast, junctions_of
 from genecad.decode.strand import StrandView, Stretch
 
 BLOCK = 1 << 18
 TURN = np.dtype([("position", np.int64), ("state", np.int32), ("parent", np.int32)], align=True)
-LIVE = np.dtype([("score", np.float64), ("state", np.uint32), ("turn", np.int32)], align=True)
 
 
 class Path(NamedTuple):
@@ -36,12 +35,12 @@ def best_path(tables: Tables, view: StrandView, block: int = BLOCK) -> Path:
         stretch = view.read(offset, min(len(view), start + block))
         if start == 0:
             alive = used = _begin(tables, stretch, live, turns)
-        row, contexts = 1, contexts_of(stretch, tables.first_site, tables.plain_score)
-        while row < len(stretch.bases):
+        step, (rows, contexts) = 1, junctions_of(tables, stretch, offset)
+        while step < len(rows):
             if used + len(live) > len(turns):
                 turns, used = _prune(turns[:used], live[:alive], len(turns))
-            row, alive, used = _sweep(
-                tables, stretch, contexts, offset, row, live, alive, turns, used
+            step, alive, used = _sweep(
+                tables, stretch, rows, contexts, offset, step, live, alive, turns, used
             )
     return Path(*_trace(tables, live[:alive], turns, len(view)))
 
@@ -53,7 +52,7 @@ def _begin(tables: Tables, stretch: Stretch, live: NDArray, turns: NDArray) -> i
     for index, state in enumerate(states):
         content = tables.content_scale * stretch.scores[0, tables.contents[state]]
         live[index].score = initial[state] + content
-        live[index].state, live[index].turn = state, index
+        live[index].state, live[index].trail = state, index
         turns[index].position, turns[index].state, turns[index].parent = 0, state, -1
     return len(states)
 
@@ -62,37 +61,42 @@ def _begin(tables: Tables, stretch: Stretch, live: NDArray, turns: NDArray) -> i
 def _sweep(
     tables: Tables,
     stretch: Stretch,
+    rows: NDArray[np.int64],
     contexts: NDArray[np.int64],
     offset: int,
-    row: int,
+    step: int,
     live: NDArray,
     alive: int,
     turns: NDArray,
     used: int,
 ) -> tuple[int, int, int]:
-    """Advances from `row` to the end of the stretch, or until `turns` is full."""
-    first_arc, arcs, kinds, _, _, _, content_scale, site_scale, beam, _, _ = tables
+    """Advances from a junction to the end of the stretch, or until `turns` is full."""
+    first_arc, arcs, kinds, _, _, _, content_scale, site_scale, beam, _, _, _, stays, _ = tables
     bases, _, scores = stretch
     # Per target state: the best score, and the state and turn that it came from.
     best = np.empty_like(live)
     for state in range(len(best)):
         best[state].score = -np.inf
     reached = np.empty(len(live), dtype=np.uint32)
-    while row < len(bases) and used + len(live) <= len(turns):
-        here, count, top = np.uint64(row), 0, -np.inf
-        if contexts[here] >> PLAIN_BIT and beam < np.inf:
+    while step < len(rows) and used + len(live) <= len(turns):
+        row, step = rows[step], step + 1
+        between = range(rows[step - 2] + 1, row)
+        lead = coast(stays, content_scale, bases, scores, between, live, alive)
+        if row == len(bases):
+            break
+        here, context, count, top = np.uint64(row), contexts[step - 1], 0, -np.inf
+        if context >> PLAIN_BIT and beam < np.inf:
             for index in range(alive):
-                if live[index].state == 0 and live[index].score == 0:
+                if live[index].state == 0 and live[index].score == lead:
                     live[0], alive = live[index], 1
                     break
             if alive == 1 and live[0].state == 0:
-                row += 1
                 continue
         for index in range(alive):
             source = live[index]
-            for number in arcs_to_try(first_arc, source.state, bases[here], contexts[here]):
+            for number in arcs_to_try(first_arc, source.state, bases[here], context):
                 arc = arcs[np.uint32(number)]
-                if contexts[here] & arc.forbidden:
+                if context & arc.forbidden:
                     continue
                 score = source.score + arc_score(arc, scores, here, content_scale, site_scale)
                 top, rival = max(top, score), best[arc.target]
@@ -100,7 +104,7 @@ def _sweep(
                     if rival.score == -np.inf:
                         reached[np.uint32(count)] = arc.target
                         count += 1
-                    rival.score, rival.state, rival.turn = score, source.state, source.turn
+                    rival.score, rival.state, rival.trail = score, source.state, source.trail
         alive = 0
         for index in range(count):
             state = reached[index]
@@ -109,22 +113,21 @@ def _sweep(
             if score < -beam and state != 0:
                 continue
             survivor = live[np.uint32(alive)]
-            survivor.score, survivor.state, survivor.turn = score, state, winner.turn
+            survivor.score, survivor.state, survivor.trail = score, state, winner.trail
             alive += 1
             if kinds[state] != kinds[winner.state]:
                 turn = turns[np.uint32(used)]
-                turn.position, turn.state, turn.parent = offset + row, state, winner.turn
-                survivor.turn = used
+                turn.position, turn.state, turn.parent = offset + row, state, winner.trail
+                survivor.trail = used
                 used += 1
-        row += 1
-    return row, alive, used
+    return step, alive, used
 
 
 @njit(cache=True, nogil=True)
 def _prune(turns: NDArray, live: NDArray, capacity: int) -> tuple[NDArray, int]:
     needed = np.zeros(len(turns), dtype=np.bool_)
     for index in range(len(live)):
-        turn = live[index].turn
+        turn = live[index].trail
         while turn >= 0 and not needed[turn]:
             needed[turn] = True
             turn = turns[turn].parent
@@ -135,7 +138,7 @@ def _prune(turns: NDArray, live: NDArray, capacity: int) -> tuple[NDArray, int]:
         if fresh[index].parent >= 0:
             fresh[index].parent = np.searchsorted(kept, fresh[index].parent)
     for index in range(len(live)):
-        live[index].turn = np.searchsorted(kept, live[index].turn)
+        live[index].trail = np.searchsorted(kept, live[index].trail)
     return fresh, len(kept)
 
 
@@ -147,7 +150,7 @@ def _trace(
     for index in range(len(live)):
         score = live[index].score + tables.final[live[index].state]
         if score > best:
-            turn, best = live[index].turn, score
+            turn, best = live[index].trail, score
     borders, states = [length], []
     while turn >= 0:
         borders.append(turns[turn].position)
