@@ -2,6 +2,9 @@
 
 Positions count along all of a genome's sequences laid end to end. A store's arrays begin at the
 position `origin`, and have the bases on their first axis. docs/stages.md describes the format.
+
+Chunks are compressed and decompressed here, in the thread that has them. Through Zarr's arrays,
+all threads would wait for its one event loop.
 """
 
 import threading
@@ -11,21 +14,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import zarr
+from numcodecs import Blosc
 from numpy.typing import DTypeLike, NDArray
 from zarr.codecs import BloscCodec
+from zarr.core.buffer.cpu import Buffer
 from zarr.core.sync import sync
-from zarr.storage import MemoryStore, StorePath, ZipStore
+from zarr.storage import ZipStore
 
 from genecad.io.atomic import atomic_path
 from genecad.io.formats import Header, check_format, reading, stamped
 
 CHUNK = 1 << 18
 CACHE_BYTES = 1 << 24
-ENDLESS = 1 << 50
 TOKENS, NUMERIC = "tokens", "tracks"
 SCORES = {"+": "scores_plus", "-": "scores_minus"}
 
@@ -74,6 +78,21 @@ class Store:
             return Sequences(names.split("\n")[:-1], np.asarray(self.array("borders")[:]))
 
 
+def _chunk_key(number: int, axes: int) -> str:
+    return f"c/{number}" + "/0" * (axes - 1)
+
+
+def _read_chunk(array: zarr.Array, number: int) -> NDArray:
+    rows = np.empty(array.chunks, dtype=array.dtype)
+    length = array.shape[0] - number * len(rows)
+    if length > 0:
+        stored = sync((array.store_path / _chunk_key(number, array.ndim)).get())
+        if stored is None:
+            raise ValueError(f"{array.path} lacks its chunk {number}")
+        Blosc().decode(stored.as_numpy_array(), rows)
+    return rows[: max(0, length)]
+
+
 class Track:
     """One array, read across consecutive stores through a small cache of chunks."""
 
@@ -85,13 +104,12 @@ class Track:
         array = lru_cache(maxsize=2)(lambda index: stores[index].array(name))
         self._chunk_length, *row = array(0).chunks
         self._nothing = np.empty((0, *row), dtype=array(0).dtype)
-        length = self._chunk_length
 
         @lru_cache(maxsize=max(2, CACHE_BYTES // int(np.prod(array(0).chunks))))
         def chunk(index: int, number: int) -> NDArray:
             check()
             with reading(stores[index].path, stores[index].kind):
-                return np.asarray(array(index)[number * length : (number + 1) * length])
+                return _read_chunk(array(index), number)
 
         self._chunk = chunk
 
@@ -134,29 +152,18 @@ class ArrayWriter:
     def __init__(self, store: ZipStore, name: str, dtype: DTypeLike, row: tuple[int, ...]) -> None:
         self._store, self._name = store, name
         self._dtype, self._row = np.dtype(dtype), row
-        # A zip's members cannot be rewritten, so the metadata waits until the length is known.
-        metadata = self._create(MemoryStore(), ENDLESS).metadata
-        config = {"write_empty_chunks": True}
-        self._array = zarr.Array(zarr.AsyncArray(metadata, StorePath(store, name), config))  # type: ignore[call-overload]
+        # Shuffling rows puts each channel's bytes together, and most channels are flat.
+        size = self._dtype.itemsize * int(np.prod(row))
+        self._codec: dict[str, Any] = {
+            "cname": "zstd",
+            "clevel": 1,
+            "typesize": size,
+            "blocksize": size << 16,
+        }
         self._lock = threading.Lock()
         self._open: dict[int, NDArray] = {}
         self._filled: dict[int, int] = {}
         self.length = 0
-
-    def _create(self, store: ZipStore | MemoryStore, length: int) -> zarr.Array:
-        # Shuffling rows puts each channel's bytes together, and most channels are flat.
-        row_bytes = self._dtype.itemsize * int(np.prod(self._row))
-        codec = BloscCodec(
-            cname="zstd", clevel=1, shuffle="shuffle", typesize=row_bytes, blocksize=row_bytes << 16
-        )
-        return zarr.create_array(
-            store,
-            name=self._name,
-            shape=(length, *self._row),
-            chunks=(CHUNK, *self._row),
-            dtype=self._dtype,
-            compressors=codec,
-        )
 
     def append(self, rows: NDArray) -> None:
         self.put(self.length, rows)
@@ -182,13 +189,22 @@ class ArrayWriter:
     def _write(self, number: int) -> None:
         chunk = self._open.pop(number)
         chunk[self._filled.pop(number) :] = 0
-        self._array[number * CHUNK : (number + 1) * CHUNK] = chunk
+        stored = Buffer.from_bytes(Blosc(**self._codec, shuffle=Blosc.SHUFFLE).encode(chunk))
+        sync(self._store.set(f"{self._name}/{_chunk_key(number, chunk.ndim)}", stored))
 
     def close(self) -> None:
         if self._open:
             (last,) = self._open
             self._write(last)
-        self._create(self._store, self.length)
+        # A zip's members cannot be rewritten, so the metadata waits until the length is known.
+        zarr.create_array(
+            self._store,
+            name=self._name,
+            shape=(self.length, *self._row),
+            chunks=(CHUNK, *self._row),
+            dtype=self._dtype,
+            compressors=BloscCodec(**self._codec, shuffle="shuffle"),
+        )
 
 
 class StoreWriter:
