@@ -1,5 +1,6 @@
 """The shipped model, and its fast paths against plain float32."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -16,12 +17,13 @@ from genecad.models import folder
 from genecad.models.compact import GRID, CompactNetwork, gather_taps
 from genecad.models.framed import LOGITS, quantize_framed
 from genecad.models.fused import ZERO_POINT, normed_taps, round_scores
-from genecad.models.int8 import CALIBRATION_FASTA, as_array, has_int8
-from genecad.models.network import in_genome_order
+from genecad.models.gated import INTERGENIC
+from genecad.models.int8 import CALIBRATION_FASTA, as_array, has_int8, measure_ranges
 from genecad.models.runner import Runner, score_sequence
 from genecad.models.second_look import LOWEST_SITE, UNSEEN_DROP, SecondLook
 from genecad.schemes import FRAMED, NO_SITE
 from genecad.tokens import reverse_complement
+from genecad.train.calibrate import calibrate
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +37,10 @@ def tokens():
     return next(read_fasta(CALIBRATION_FASTA))[1][100_000:200_001]
 
 
-def runner(model, precision):
+def runner(model, precision, **options):
     if precision == "int8" and not has_int8(model.network, torch.device("cpu")):
         pytest.skip("needs an x86 processor with AVX2")
-    return Runner(model.network, precision=precision)
+    return Runner(model.network, precision=precision, **options)
 
 
 def chains(model, tokens, scores, confidence=0):
@@ -53,12 +55,60 @@ def chains(model, tokens, scores, confidence=0):
 
 @pytest.mark.parametrize("precision", ["bfloat16", "int8"])
 def test_low_precision_gives_the_scores_and_genes_of_float32(model, tokens, precision):
-    plain, fast = (score_sequence(runner(model, each), tokens) for each in ("float32", precision))
+    plain, fast = (
+        score_sequence(runner(model, each, skip_intergenic=False), tokens)
+        for each in ("float32", precision)
+    )
     likely = plain[..., len(FRAMED.content) :] > -40
     errors = (plain.astype(int) - fast)[..., len(FRAMED.content) :][likely] * FRAMED.site_step
     assert np.abs(errors).mean() < 0.15
     clear_cut = chains(model, tokens, plain, confidence=0.6)
     assert len(clear_cut) > 8 and clear_cut <= chains(model, tokens, fast)
+
+
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_skipping_intergenic_cells_keeps_the_genes_and_their_scores(model, tokens, precision):
+    plain, fast = (
+        score_sequence(runner(model, precision, skip_intergenic=skip), tokens)
+        for skip in (False, True)
+    )
+    assert chains(model, tokens, fast, confidence=0.3) == chains(
+        model, tokens, plain, confidence=0.3
+    )
+    strong = plain[..., len(FRAMED.content) :].max(axis=-1) > 0
+    assert np.abs(plain[strong].astype(int) - fast[strong]).mean() < 0.1
+    finished = [(each != INTERGENIC).any(axis=-1).mean() for each in (plain, fast)]
+    assert finished[1] < 0.8 * finished[0]
+
+
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_skipping_does_not_depend_on_a_window_s_neighbours(model, tokens, precision):
+    default, windows = runner(model, precision), tokens[: 400 * GRID].reshape(20, -1)
+    together = default._forward(windows)
+    alone = np.concatenate([default._forward(window[None]) for window in windows])
+    assert (together == alone).mean() > 0.9999
+
+
+def test_the_saved_ranges_are_those_of_the_shipped_weights(model):
+    fresh = copy.deepcopy(model.network)
+    for buffer in fresh.buffers():
+        buffer.zero_()
+    measure_ranges(fresh)
+    for name, measured in fresh.named_buffers():
+        if name != "gate":
+            assert torch.allclose(measured, model.network.get_buffer(name), rtol=0.02), name
+
+
+def test_a_fitted_gate_is_about_the_shipped_one(model, tokens):
+    fresh = copy.deepcopy(model.network)
+    fresh.gate.zero_()
+    assert not Runner(fresh).skips
+    calibrate(fresh, [torch.from_numpy(tokens[: 600 * GRID]).view(6, -1)])
+    skipped = [
+        (score_sequence(Runner(network), tokens[600 * GRID :]) == INTERGENIC).all(axis=-1)
+        for network in (model.network, fresh)
+    ]
+    assert skipped[1].mean() > 0.3 and (skipped[0] == skipped[1]).mean() > 0.9
 
 
 def test_int8_is_right_on_processors_without_vnni():
@@ -88,7 +138,7 @@ def test_compiled_rounding_gives_the_plain_scores(dtype):
     logits = (8 * torch.randn(3, 2, 50, LOGITS)).to(dtype)
     scores = torch.empty(logits.shape, dtype=torch.int8)
     round_scores(as_array(logits), as_array(scores))
-    assert torch.equal(scores, in_genome_order(quantize_framed(logits.float())))
+    assert torch.equal(scores, quantize_framed(logits.float()))
 
 
 @pytest.mark.parametrize(
@@ -98,7 +148,8 @@ def test_compiled_taps_are_the_plain_ones_rounded(length, dilation, opposite):
     torch.manual_seed(0)
     steps, weight, bias = torch.randn(2, 2, length, 24) + 1, 60 * torch.randn(24), torch.randn(24)
     taps = torch.empty((2, 2, length, 3 + opposite, 24), dtype=torch.uint8)
-    normed_taps(as_array(steps), weight.numpy(), bias.numpy(), 1e-5, dilation, as_array(taps))
+    runs = np.arange(5) * length
+    normed_taps(as_array(steps), runs, weight.numpy(), bias.numpy(), 1e-5, dilation, as_array(taps))
     normed = torch.layer_norm(steps, (24,), weight, bias).clamp(-128, 127)
     plain = gather_taps(normed, (-dilation, 0, dilation), opposite)
     assert (taps.flatten(3).float() - ZERO_POINT - plain).abs().max() < 0.501
@@ -136,6 +187,19 @@ def test_gathered_taps_are_a_dilated_convolution():
     steps, weight = torch.randn(1, 2, 30, 4), torch.randn(5, 3, 4)
     plain = torch.conv1d(steps[0].mT, weight.mT, padding=7, dilation=7).mT
     assert torch.allclose(gather_taps(steps, (-7, 0, 7))[0] @ weight.flatten(1).T, plain, atol=1e-5)
+
+
+def test_runs_of_steps_do_not_see_each_other():
+    torch.manual_seed(0)
+    steps, runs, offsets = torch.randn(1, 1, 30, 4), torch.tensor([0, 2, 11, 11, 30]), (-3, 0, 3)
+    apart = [gather_taps(run, offsets) for run in steps.tensor_split(runs[1:-1], dim=2)]
+    assert torch.equal(gather_taps(steps, offsets, runs=runs), torch.cat(apart, dim=2))
+
+    taps = torch.empty((30, 3, 4), dtype=torch.uint8)
+    weight, bias = torch.full((4,), 50.0), torch.zeros(4)
+    normed_taps(as_array(steps), runs.numpy(), weight.numpy(), bias.numpy(), 1e-5, 3, taps.numpy())
+    plain = gather_taps(torch.layer_norm(steps, (4,), weight, bias), offsets, runs=runs)
+    assert (taps.flatten(1).float() - ZERO_POINT - plain).abs().max() < 0.501
 
 
 def test_the_shipped_model_is_small():

@@ -155,11 +155,21 @@ def test_a_sample_sheet_with_awkward_names_and_5000_contigs(tool, tmp_path):
     rows = f'sample,fasta\r\n,"{whole.name}"\r\n"-é, ""b"" & c",contigs.fa\r\n'
     (sheets / "sheet.csv").write_text(rows, encoding="utf-8-sig")
 
-    pipeline.run(*QUICK, "--input", sheets / "sheet.csv", "--shard_size", "300k", "--second_look")
+    pipeline.run(
+        *QUICK,
+        "--input",
+        sheets / "sheet.csv",
+        "--shard_size",
+        "300k",
+        "--second_look",
+        "--no_skip_intergenic",
+    )
     assert len(pipeline.tasks("INFER")) == len(pipeline.tasks("DECODE")) == 1 + 2
     name = '-é, "b" & c'
     assert_same(
-        predict(contigs, tmp_path / "cli", "-s", name, "--second-look"), pipeline.results, name
+        predict(contigs, tmp_path / "cli", "-s", name, "--second-look", "--no-skip-intergenic"),
+        pipeline.results,
+        name,
     )
     first, second = (
         [gene.transcripts[0].cds for gene in read_annotation(path) if gene.sequence == sequence]

@@ -26,7 +26,7 @@ def genomesToAnnotate(settings) {
         return nameRows(readSheet(settings.input, 'assets/schema_input.json'), settings.input)
     }
     if (settings.scores != null) {
-        refuseBeside(settings, 'scores', ['model', 'mode', 'model_checkpoint', 'base_model', 'precision', 'second_look', 'tracks', 'min_contig_length'], 'the scores are already made')
+        refuseBeside(settings, 'scores', ['model', 'mode', 'model_checkpoint', 'base_model', 'precision', 'second_look', 'no_skip_intergenic', 'tracks', 'min_contig_length'], 'the scores are already made')
     }
     def name = settings.name ?: settings.scores?.name?.replaceFirst(/_GeneCAD_scores$/, '')
     return nameRows([settings.subMap('fasta', 'reference', 'tracks') + [name: name]], '--name')

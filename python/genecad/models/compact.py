@@ -5,6 +5,7 @@ complement therefore gives mirrored scores.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import torch
@@ -26,14 +27,21 @@ CODON_WIDTH = 16
 CODON_TAPS = (-6, -3, 0, 3, 6)
 
 
-def gather_taps(steps: Tensor, offsets: Sequence[int], opposite: bool = False) -> Tensor:
+def gather_taps(
+    steps: Tensor, offsets: Sequence[int], opposite: bool = False, runs: Tensor | None = None
+) -> Tensor:
     """Each step's channels beside those at the offsets from it, with zeros past the ends.
 
     With `opposite`, those of the other strand follow. `steps` is (windows, 2, steps, channels).
+    `runs` has the borders of stretches of steps that do not see each other.
     """
     reach, length = max(map(abs, offsets)), steps.shape[-2]
     padded = functional.pad(steps, (0, 0, reach, reach))
     taps = [padded[..., reach + offset : reach + offset + length, :] for offset in offsets]
+    if runs is not None:
+        places = torch.arange(length) + torch.tensor([0, *offsets])[:, None]
+        own, *tapped = torch.bucketize(places, runs, right=True)
+        taps = [tap * (run == own)[:, None] for tap, run in zip(taps, tapped, strict=True)]
     return torch.cat([*taps, steps.flip(1, 2)] if opposite else taps, dim=-1)
 
 
@@ -43,8 +51,22 @@ def codons_of(tokens: Tensor) -> Tensor:
     return bases[..., :-2] * 25 + bases[..., 1:-1] * 5 + bases[..., 2:]
 
 
+def add_measure(module: nn.Module, name: str, length: int) -> None:
+    """Adds a buffer that is filled after training. It is zero until then, and in format 1."""
+    module.register_buffer(name, torch.zeros(length))
+    module.register_load_state_dict_pre_hook(partial(_default_to_zero, name))
+
+
+def _default_to_zero(name: str, module: nn.Module, state: dict, prefix: str, *_: Any) -> None:
+    state.setdefault(prefix + name, torch.zeros_like(getattr(module, name)))
+
+
 class Block(nn.Module):
     """A residual three-tap convolution, written as a matrix product on channels-last steps."""
+
+    normed_range: Tensor
+    hidden_range: Tensor
+    """The largest magnitude that int8 is to represent in each channel."""
 
     def __init__(self, width: int, dilation: int, sees_opposite: bool, dropout: float) -> None:
         super().__init__()
@@ -55,10 +77,12 @@ class Block(nn.Module):
         self.project = nn.Linear(2 * width, width, bias=False)
         self.dropout = nn.Dropout(dropout)
         nn.init.zeros_(self.project.weight)
+        add_measure(self, "normed_range", width)
+        add_measure(self, "hidden_range", 2 * width)
 
-    def forward(self, steps: Tensor) -> Tensor:
+    def forward(self, steps: Tensor, runs: Tensor | None = None) -> Tensor:
         normed = self.norm(steps).to(steps.dtype)
-        hidden = self.expand(gather_taps(normed, self.offsets, self.sees_opposite)).relu_()
+        hidden = self.expand(gather_taps(normed, self.offsets, self.sees_opposite, runs)).relu_()
         return self.project(self.dropout(hidden)).add_(steps)
 
 
@@ -87,11 +111,23 @@ class Level(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.up = nn.Linear(width, self.fold * unfolded_width)
 
-    def forward(self, fine: Tensor) -> Tensor:
+    def descend(self, fine: Tensor) -> list[Tensor]:
+        """The steps at this level and at each deeper one, of which the deepest is finished."""
         steps = self.before(self.down(fine.unflatten(2, (-1, self.fold)).flatten(3)))
+        if self.deeper is None:
+            return [self.norm(self.after(steps))]
+        return [steps, *self.deeper.descend(steps)]
+
+    def ascend(self, levels: Sequence[Tensor], runs: Tensor | None = None) -> Tensor:
+        """Goes on from `descend`. `runs` counts in cells, which are the deepest level's steps."""
+        steps = levels[0]
         if self.deeper is not None:
-            steps = steps + self.deeper(steps)
-        return self.up(self.norm(self.after(steps))).view(*fine.shape[:3], -1)
+            steps = steps + self.deeper.ascend(levels[1:], runs)
+            own_runs = None if runs is None else runs * (steps.shape[2] // levels[-1].shape[2])
+            for block in self.after:
+                steps = block(steps, own_runs)
+            steps = self.norm(steps)
+        return self.up(steps).unflatten(3, (self.fold, -1)).flatten(2, 3)
 
 
 class CompactNetwork(Network):
@@ -108,6 +144,8 @@ class CompactNetwork(Network):
         "beam": 15.0,
         "temperature": 1.4,
     }
+    gate: Tensor
+    """Weights, then a bias, that give the log-odds that a cell holds part of a gene."""
 
     def __init__(
         self,
@@ -135,17 +173,24 @@ class CompactNetwork(Network):
         self.skip = nn.Linear(widths[0], head_width, bias=False)
         self.output = nn.Linear(head_width, LOGITS)
         nn.init.constant_(self.output.bias[CONTENT:], SITE_PRIOR)
+        add_measure(self, "gate", widths[-1] + 1)
 
     def embed(self, tokens: Tensor) -> Tensor:
         return self.codon_embedding(codons_of(tokens).int())
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def find_motifs(self, tokens: Tensor) -> Tensor:
         # Compiled, the embedding's gradient is a slow pile of atomic additions.
         embed = torch.compiler.disable(self.embed) if torch.compiler.is_compiling() else self.embed
-        return self.from_motifs(self.motifs(gather_taps(embed(tokens), CODON_TAPS)).relu_())
+        return self.motifs(gather_taps(embed(tokens), CODON_TAPS)).relu_()
 
-    def from_motifs(self, motifs: Tensor) -> Tensor:
-        return self.output(self.skip(motifs).add_(self.trunk(motifs)).relu_())
+    def forward(self, tokens: Tensor) -> Tensor:
+        motifs = self.find_motifs(tokens)
+        return self.finish(motifs, self.trunk.descend(motifs))
+
+    def finish(
+        self, motifs: Tensor, levels: Sequence[Tensor], runs: Tensor | None = None
+    ) -> Tensor:
+        return self.output(self.skip(motifs).add_(self.trunk.ascend(levels, runs)).relu_())
 
     def quantize(self, logits: Tensor, tokens: Tensor) -> Tensor:
         return quantize_framed(logits)

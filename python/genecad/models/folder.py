@@ -15,7 +15,7 @@ from genecad.errors import GenecadError
 from genecad.io.atomic import atomic_path
 from genecad.models.network import Network
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 SHIPPED = Path(__file__).parents[1] / "data" / "models"
 DEFAULT_MODEL = "compact"

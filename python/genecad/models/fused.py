@@ -44,56 +44,62 @@ def _narrow_for(number: Any, array: Any) -> Callable:
 
 
 @fused
-def sum_rows(codes: NDArray, tables: NDArray, taps: tuple[int, ...], out: NDArray) -> None:
-    """At each base, the positive part of the sum of one row for each tap.
+def sum_rows(codes: NDArray, tables: NDArray, out: NDArray) -> None:
+    """At each base, the positive part of the sum of one row for each of five codons in a row.
 
-    `codes` (strands, bases) picks the rows of `tables` (taps, rows, channels). Each table's last
-    row stands for what lies past the ends.
+    `codes` (strands, places) picks the rows of `tables` (5, rows, channels), and has six more
+    places than `out` on each side. Written out, the sum is five times as fast as in a loop.
     """
-    total = np.empty(out.shape[2], dtype=np.float32)
     for strand in range(len(codes)):
-        for base in range(codes.shape[1]):
-            for tap in range(len(taps)):
-                inside = 0 <= base + taps[tap] < codes.shape[1]
-                row = tables[tap, codes[strand, base + taps[tap]] if inside else -1]
-                for channel in range(len(total)):
-                    total[channel] = row[channel] + total[channel] if tap else row[channel]
-            sums = out[strand, base]
-            for channel in range(len(total)):
-                sums[channel] = _narrow(max(total[channel], np.float32(0)), out)
+        near = codes[strand]
+        for base in range(out.shape[1]):
+            a, b, c = near[base], near[base + 3], near[base + 6]
+            d, e = near[base + 9], near[base + 12]
+            for channel in range(out.shape[2]):
+                total = tables[0, a, channel] + tables[1, b, channel] + tables[2, c, channel]
+                total += tables[3, d, channel] + tables[4, e, channel]
+                out[strand, base, channel] = _narrow(max(total, np.float32(0)), out)
 
 
 @fused
 def normed_taps(
-    steps: NDArray, weight: NDArray, bias: NDArray, epsilon: float, dilation: int, out: NDArray
+    steps: NDArray,
+    runs: NDArray,
+    weight: NDArray,
+    bias: NDArray,
+    epsilon: float,
+    dilation: int,
+    out: NDArray,
 ) -> None:
     """Layer normalisation, rounding to bytes and `gather_taps` in one pass.
 
-    `steps` is (strands, steps, channels), with opposite strands in pairs. `out` is
-    (strands, steps, taps, channels), where a fourth tap is the opposite strand.
+    `steps` is (steps, channels), in runs with these borders. `out` is (steps, taps, channels).
+    A fourth tap is the opposite strand, and then the runs are whole strands, in pairs.
     """
-    strands, length, width = steps.shape
-    out[:, :dilation, 0] = out[:, max(0, length - dilation) :, 2] = ZERO_POINT
-    for strand in range(strands):
-        for step in range(length):
+    width = steps.shape[1]
+    for run in range(len(runs) - 1):
+        first, end = runs[run], runs[run + 1]
+        out[first : min(end, first + dilation), 0] = ZERO_POINT
+        out[max(first, end - dilation) : end, 2] = ZERO_POINT
+        for step in range(first, end):
+            given, own = steps[step], out[step, 1]
             total = squares = np.float32(0)
             for channel in range(width):
-                value = _widen(steps[strand, step, channel])
+                value = _widen(given[channel])
                 total, squares = total + value, squares + value * value
             mean = total / np.float32(width)
             variance = max(squares / np.float32(width) - mean * mean, np.float32(0))
             scale = np.float32(1) / np.sqrt(variance + np.float32(epsilon))
-            own = out[strand, step, 1]
             for channel in range(width):
-                value = (_widen(steps[strand, step, channel]) - mean) * scale
+                value = (_widen(given[channel]) - mean) * scale
                 value = value * weight[channel] + bias[channel] + np.float32(ZERO_POINT + 0.5)
                 own[channel] = np.int32(min(max(value, np.float32(0)), np.float32(255)))
-            if step + dilation < length:
-                _copy(own, out[strand, step + dilation, 0])
-            if step >= dilation:
-                _copy(own, out[strand, step - dilation, 2])
-            if out.shape[2] > 3:
-                _copy(own, out[strand ^ 1, length - 1 - step, 3])
+            if step + dilation < end:
+                _copy(own, out[step + dilation, 0])
+            if step - dilation >= first:
+                _copy(own, out[step - dilation, 2])
+            if out.shape[1] > 3:
+                _copy(own, out[runs[run ^ 1] + end - 1 - step, 3])
 
 
 @njit(inline="always")
@@ -103,29 +109,24 @@ def _copy(source: NDArray, target: NDArray) -> None:
 
 
 def round_scores(logits: NDArray, out: NDArray) -> None:
-    """`quantize_framed` and `in_genome_order`, for logits (strands, bases, channels)."""
+    """`quantize_framed`, for logits (bases, channels)."""
     # As arguments, because numba's cache would miss a change to another module's constants.
     _round_scores(logits, CONTENT_FLOOR, SITE_FLOOR, out)
 
 
 @fused
 def _round_scores(logits: NDArray, content_floor: float, site_floor: float, out: NDArray) -> None:
-    strands, length, _ = logits.shape
-    for strand in range(strands):
-        for base in range(length):
-            given, scores = (
-                logits[strand, base],
-                out[strand, length - 1 - base if strand & 1 else base],
+    for base in range(len(logits)):
+        given, scores = logits[base], out[base]
+        top = _widen(given[0])
+        for channel in range(1, CONTENT):
+            top = max(top, _widen(given[channel]))
+        for channel in range(CONTENT):
+            value = max(_widen(given[channel]) - top, np.float32(content_floor))
+            scores[channel] = np.int32(np.rint(value * np.float32(1 / CONTENT_STEP)))
+        for channel in range(CONTENT, LOGITS):
+            value = _widen(given[channel])
+            units = min(np.rint(value * np.float32(1 / SITE_STEP)), np.float32(127))
+            scores[channel] = np.int32(
+                np.float32(NO_SITE) if value < np.float32(site_floor) else units
             )
-            top = _widen(given[0])
-            for channel in range(1, CONTENT):
-                top = max(top, _widen(given[channel]))
-            for channel in range(CONTENT):
-                value = max(_widen(given[channel]) - top, np.float32(content_floor))
-                scores[channel] = np.int32(np.rint(value * np.float32(1 / CONTENT_STEP)))
-            for channel in range(CONTENT, LOGITS):
-                value = _widen(given[channel])
-                units = min(np.rint(value * np.float32(1 / SITE_STEP)), np.float32(127))
-                scores[channel] = np.int32(
-                    np.float32(NO_SITE) if value < np.float32(site_floor) else units
-                )

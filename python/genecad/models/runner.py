@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from genecad.errors import GenecadError
 from genecad.genes import Bases
 from genecad.models.compact import CompactNetwork
+from genecad.models.gated import GatedNetwork
 from genecad.models.int8 import Int8Network, has_int8
 from genecad.models.network import Network
 from genecad.models.second_look import SecondLook
@@ -49,10 +50,12 @@ class Runner:
         precision: str = "auto",
         batch_size: int | None = None,
         second_look: bool = False,
+        skip_intergenic: bool = True,
     ) -> None:
         """`precision` is auto, float32, bfloat16 or int8. `batch_size` counts whole windows.
 
-        `second_look` adds a compact network's `SecondLook`.
+        `second_look` adds a compact network's `SecondLook`. With `skip_intergenic`, one on a CPU
+        heeds its gate.
         """
         devices = [device] if isinstance(device, Device) else device
         self.devices = [torch.device(each) for each in devices]
@@ -64,14 +67,18 @@ class Runner:
             raise GenecadError("--precision int8 needs a compact model and an x86 CPU with AVX2")
         self.precision = precision
         self.looks_again = isinstance(network, CompactNetwork) and second_look
+        gated = isinstance(network, CompactNetwork) and not self.on_gpu and network.gate.any()
+        self.skips = bool(gated and skip_intergenic)
         self.scheme, self.windowing, self.inputs = network.scheme, network.windowing, network.inputs
         self.batch_bases = GPU_BATCH_BASES if self.on_gpu else CPU_BATCH_BASES
         if batch_size:
             self.batch_bases = batch_size * self.windowing.window
-        self._free: SimpleQueue[tuple[torch.device, Network | Int8Network]] = SimpleQueue()
+        self._free: SimpleQueue[tuple[torch.device, Network | GatedNetwork]] = SimpleQueue()
         for each in self.devices:
-            replica = copy.deepcopy(network).eval().requires_grad_(False)
-            fast = Int8Network(cast(CompactNetwork, replica)) if precision == "int8" else replica
+            fast: Network | GatedNetwork = copy.deepcopy(network).eval().requires_grad_(False)
+            if precision == "int8" or self.skips:
+                kind = Int8Network if precision == "int8" else GatedNetwork
+                fast = kind(cast(CompactNetwork, fast), self.skips)
             dtype = getattr(torch, floats if precision == "int8" else precision)
             self._free.put((each, fast.to(each, dtype)))
         self._blank = np.full(len(self.scheme.channels), NO_SITE, dtype=np.int8)

@@ -35,7 +35,12 @@ class Scorer:
         with one_thread_each():
             model = options.load()
             self.runner = Runner(
-                model.network, devices, options.precision, options.batch_size, options.second_look
+                model.network,
+                devices,
+                options.precision,
+                options.batch_size,
+                options.second_look,
+                options.skip_intergenic,
             )
         if model.network.windowing.window > FLANK:
             raise GenecadError(f"{model.name}: its window is over the limit of {FLANK:,} bases")
@@ -44,6 +49,7 @@ class Scorer:
             "digest": model.digest,
             "precision": options.precision,
             "looks": 1 + self.runner.looks_again,
+            "skip_intergenic": options.skip_intergenic,
             "scheme": asdict(model.network.scheme),
             "decoder": model.decoder,
         }

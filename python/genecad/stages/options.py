@@ -121,6 +121,9 @@ class ModelOptions(ModelChoice):
         choices=("auto", "float32", "bfloat16", "int8"),
     )
     second_look: bool = option(False, "Score likely genes twice: slower, with better confidences.")
+    skip_intergenic: bool = option(
+        True, "On a CPU, do not score each base where the model sees no gene at a coarse look."
+    )
     batch_size: int | None = option(
         None, "Windows in a batch.  [default: suits the device]", "-b", low=1
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import mean
@@ -18,9 +19,11 @@ from genecad.errors import GenecadError
 from genecad.io.atomic import atomic_path
 from genecad.io.numeric import NumericTracks
 from genecad.models import folder
+from genecad.models.compact import CompactNetwork
 from genecad.models.network import Network
 from genecad.tokens import letter_cases
 from genecad.train.batches import Batches
+from genecad.train.calibrate import GATE_BASES, calibrate
 from genecad.train.hardware import Hardware, fit
 from genecad.train.loop import Budget, Loop, Spent
 from genecad.train.material import gather_material
@@ -93,6 +96,10 @@ def train(
     say(f"Training on {sum(len(genome.genes) for genome in genomes):,} genes")
 
     def review(spent: Spent, loss: float, device: torch.device) -> None:
+        if isinstance(network, CompactNetwork):
+            windows = min(GATE_BASES // recipe.window, spent.windows // 10)
+            sample = islice(batches((spent.steps,)), 1 + windows // recipe.batch_size)
+            calibrate(network, (batch.tokens for batch in sample))
         figures = validate(network, DecodeOptions(**decoder), held_out, device, tracks)
         record = spent.record(recipe.window, loss) | {"validation": figures}
         scores = "".join(f", {name} {100 * each['gene_f1']:.1f}" for name, each in figures.items())
