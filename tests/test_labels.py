@@ -8,8 +8,10 @@ from genecad.genes import Interval, Transcript, is_complete_orf, splice
 from genecad.labels import label_sequence
 from genecad.models.framed import CONTENT, LOGITS, framed_imitation_loss, framed_loss
 from genecad.tokens import BASE_BITS, encode, reverse_complement, to_letters
-from genecad.train.augment import Material, augment, draw_drift
+from genecad.train.augment import Drift, Material, augment, draw_drift
 from genecad.train.codons import rewriting_table
+from genecad.train.material import gather_material
+from genecad.train.samples import Sample
 
 
 @pytest.fixture
@@ -107,3 +109,16 @@ def test_augmented_genes_are_still_the_genes_that_their_labels_say(seed):
             assert to_letters(bases[place : place + 2]) in ("GT", "GC")
         else:
             assert to_letters(bases[place - 1 : place + 1]) == "AG"
+
+
+def test_windows_like_a_grass_get_the_gc_richest_proteins(tmp_path):
+    codons = ["AAA"] * 4 + ["GCC"] + ["TTT"] * 2
+    fasta = tmp_path / "cds.fa"
+    fasta.write_text("".join(f">p{n}\nATG{each * 130}TAA\n" for n, each in enumerate(codons)))
+    material = gather_material([], [Sample("cds", fasta, None, role="cds")], [])
+    random = np.random.default_rng(0)
+    tokens, gene = build([("gap", dna(random, 50)), ("cds", orf(random, 100)), ("gap", "ACGT")])
+    drift = Drift(indel_rate=0, graft_share=1, codon_rate=0, base_rate=0, gc=0.5, grass=True)
+    for _ in range(5):
+        changed, _ = augment(tokens, label_sequence(tokens, [gene]), material, drift, random)
+        assert "GCC" * 90 in to_letters(changed)

@@ -57,9 +57,12 @@ def test_a_toy_run_learns_and_its_model_annotates(sheet):
 
 def test_fine_tuning_keeps_what_the_model_knew_and_validates_by_genes(tmp_path):
     sheet = sheet_in(tmp_path, ("a", "train", FASTA, GFF), ("b", "validate", FASTA, GFF))
-    result = train(sheet, "--from", "compact", "--teacher", "compact", "--steps", 2, "--reviews", 1)
+    losses = "--teacher", "compact", "--gene-loss", 25
+    result = train(sheet, "--from", "compact", *losses, "--steps", 2, "--reviews", 1)
     assert result.exit_code == 0, result.output
     assert log(sheet)[-1]["validation"]["b"]["gene_f1"] > 0.4
+    tuned, shipped = (folder.load(each).network for each in (tmp_path / "run/model", "compact"))
+    assert tuned.gate.any() and not tuned.gate.equal(shipped.gate)
 
 
 def test_an_interrupted_run_resumes_and_a_changed_one_is_refused(sheet, monkeypatch):
@@ -88,7 +91,10 @@ def test_a_time_budget_ends_the_run(sheet):
 def test_two_devices_share_a_run(sheet):
     options = [*SMALL, *QUICK, "--steps", "3", "--devices", "2", "--windows-per-step", "8"]
     command = ["train", "--samples", sheet, "-o", sheet.parent / "run", *options]
-    subprocess.run([sys.executable, "-m", "genecad", *command], check=True, timeout=300)
+    result = subprocess.run(
+        [sys.executable, "-m", "genecad", *command], capture_output=True, check=True, timeout=300
+    )
+    assert result.stderr.count(b"Training on") == result.stderr.count(b"The model is in") == 1
     assert [record["bases"] for record in log(sheet)] == [8 * 2025 * step for step in (1, 2, 3)]
 
 
@@ -138,7 +144,7 @@ def test_library_proteins_related_to_validation_genomes_are_left_out(tmp_path):
         encode("N" + proteins[1][100:139] + "N"),
     ]
     material = gather_material([], [Sample("cds", tmp_path / "cds.fa", role="cds")], held_out)
-    assert to_letters(material.proteins) == proteins[1] + proteins[2]
+    assert set(map(to_letters, material.proteins.reshape(2, -1))) == set(proteins[1:])
 
 
 def test_batched_muon_follows_torchs():

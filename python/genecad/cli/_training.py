@@ -1,6 +1,7 @@
 """What the commands that train have in common."""
 
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,12 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(OPTIONS):
         command = option(command)
     return command
+
+
+def say(message: str) -> None:
+    """Lightning runs the whole command once more for each further device. Those stay silent."""
+    if os.environ.get("LOCAL_RANK", "0") == "0":
+        click.echo(message, err=True)
 
 
 def run_settings(options: dict[str, Any]) -> tuple[dict[str, Any], Any, Any]:

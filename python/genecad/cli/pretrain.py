@@ -1,12 +1,11 @@
 """`genecad pretrain`"""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from genecad.cli._training import run_settings, training_options
+from genecad.cli._training import run_settings, say, training_options
 from genecad.errors import needing_extra
 
 
@@ -23,7 +22,6 @@ def command(fastas: tuple[Path, ...], output: Path, **options: Any) -> None:
     with needing_extra("foundation"):
         from genecad.train.pretrain import pretrain
 
-    say = partial(click.echo, err=True)
     sizes, seed = options["architecture"], options["seed"]
     model = pretrain(fastas, output, sizes, recipe, seed, budget, hardware, say)
     say(f"The model is in {model}")

@@ -1,12 +1,11 @@
 """`genecad train`"""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from genecad.cli._training import run_settings, training_options, trust_option
+from genecad.cli._training import run_settings, say, training_options, trust_option
 from genecad.errors import needing_extra
 from genecad.train.recipe import RECIPES
 
@@ -27,6 +26,11 @@ from genecad.train.recipe import RECIPES
     help="How strongly windows are mutated; 0 for not at all.",
 )
 @click.option(
+    "--gene-loss",
+    type=click.FloatRange(min=0),
+    help="The weight of the loss on whole genes, through the decoder.  [default: 0]",
+)
+@click.option(
     "--cache",
     type=click.Path(file_okay=False, path_type=Path),
     help="Where labelled genomes are kept, at 5 bytes a base.  [default: OUTPUT/prepared]",
@@ -43,8 +47,9 @@ def command(samples: Path, output: Path, **options: Any) -> None:
     if options["prepare_only"]:
         prepare_samples(samples, cache, hardware.loader_workers)
         return
-    if options["augmentation"] is not None:
-        recipe["augmentation"] = options["augmentation"]
+    recipe |= {
+        key: options[key] for key in ("augmentation", "gene_loss") if options[key] is not None
+    }
     plan = Plan(
         family=options["family"],
         architecture=options["architecture"],
@@ -54,5 +59,5 @@ def command(samples: Path, output: Path, **options: Any) -> None:
         seed=options["seed"],
     )
     with needing_extra("foundation"):
-        model = train(samples, output, plan, budget, hardware, cache, partial(click.echo, err=True))
-    click.echo(f"The model is in {model}. Use it with: genecad predict --model", err=True)
+        model = train(samples, output, plan, budget, hardware, cache, say)
+    say(f"The model is in {model}. Use it with: genecad predict --model")

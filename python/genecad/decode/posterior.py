@@ -1,25 +1,13 @@
-"""Forward-backward: the probability that parts of a path are right.
-
-The forward sweep records a lattice: a node for each live state at each junction, and for each
-link into a node its share of that node's probability. Going backward is then only multiplication.
-"""
-
-import math
+"""The probability that parts of a path are right, and that each site is used."""
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from genecad.decode.graph import Kind, Tables
-from genecad.decode.steps import LIVE, arc_score, arcs_to_try, coast, junctions_of
+from genecad.decode.graph import NO_CHANNEL, Kind, Tables
+from genecad.decode.lattice import Lattice, flushed, forward_backward
+from genecad.decode.steps import junctions_of
 from genecad.decode.strand import Stretch
-
-CDS = int(Kind.CDS)
-NEGLIGIBLE = 20.0
-"""In nats, against the larger of two terms."""
-LINK = np.dtype([("share", np.float32), ("source", np.uint32), ("target", np.uint32)], align=True)
-LINKS_PER_JUNCTION = 16
-"""A first guess at the lattice's size."""
 
 
 def span_probabilities(
@@ -33,144 +21,46 @@ def span_probabilities(
 
     Paths agree at a base when both are in a CDS, both in an intron, or both in neither.
     """
-    rows, contexts = junctions_of(tables, stretch, 0)
-    capacity = LINKS_PER_JUNCTION * len(rows) + 4 * len(tables.arcs)
-    while True:
-        links, states = np.empty(capacity, dtype=LINK), np.empty(capacity, dtype=np.uint32)
-        first_link, first_node, ends = _forward(
-            tables, stretch, rows, contexts, 1 / temperature, links, states
-        )
-        if len(ends):
-            break
-        capacity *= 4
+    lattice = forward_backward(tables, stretch, junctions_of(tables, stretch, 0), temperature)
     outside = Kind.INTRON - 1
-    node_classes = np.maximum(tables.kinds, outside).take(states[: first_node[-1]])
-    classes = np.maximum(kinds.take(rows[:-1]), outside)
+    node_classes = np.maximum(tables.kinds, outside).take(lattice.states)
+    classes = np.maximum(kinds.take(lattice.rows[:-1]), outside)
     # No path changes its class between junctions, so each base goes by the last one.
-    steps = rows.searchsorted(spans - (0, 1), side="right") - 1
-    return _backward(links, first_link, first_node, ends, node_classes, classes, steps)
+    steps = lattice.rows.searchsorted(spans - (0, 1), side="right") - 1
+    return _agreement(lattice, node_classes, classes, steps)
 
 
 @njit(cache=True, nogil=True)
-def _forward(
-    tables: Tables,
-    stretch: Stretch,
-    rows: NDArray,
-    contexts: NDArray,
-    sharpness: float,
-    links: NDArray,
-    states: NDArray,
-) -> tuple[NDArray, NDArray, NDArray]:
-    """Fills the lattice. Gives each junction's first link and node, and the last nodes' shares.
-
-    The shares are empty if the lattice did not fit.
-    """
-    first_arc, arcs, kinds, contents, _, final, content_scale, site_scale, beam = tables[:9]
-    stays, (bases, _, scores) = tables.stays, stretch
-    initial = tables.initial[bases[0]]
-    first_link = np.zeros(len(rows), dtype=np.int64)
-    first_node = np.zeros(len(rows), dtype=np.int64)
-    live, following = np.empty(len(initial), dtype=LIVE), np.empty(len(initial))
-    slots = np.full(len(initial), -1, dtype=np.int64)
-    arriving = np.empty(len(arcs))
-    nodes = used = 0
-    for state in np.flatnonzero(initial > -np.inf):
-        states[nodes] = live[nodes].state = state
-        live[nodes].score = initial[state] + content_scale * scores[0, contents[state]]
-        nodes += 1
-    first_node[1] = count = nodes
-    for step in range(1, len(rows)):
-        row, previous, alive = rows[step], first_node[step - 1], count
-        between = range(rows[step - 1] + 1, row)
-        floor = coast(stays, content_scale, bases, scores, between, live, alive) - beam
-        if row == len(bases):
-            break
-        if max(used, nodes) + len(arcs) > len(links):
-            return first_link, first_node, np.empty(0)
-        context, count, added = contexts[step], 0, 0
-        # A UTR that ends here stands for those that would have ended since the last junction.
-        missed_ends = math.log(row - rows[step - 1])
-        for index in range(alive):
-            state, before = live[index].state, live[index].score
-            if before == -np.inf or (before < floor and state != 0 and step > 1):
-                continue
-            for number in arcs_to_try(first_arc, state, bases[row], context):
-                arc = arcs[np.uint32(number)]
-                if context & arc.forbidden:
-                    continue
-                score = arc_score(arc, scores, np.uint64(row), content_scale, site_scale)
-                score = sharpness * (before + score)
-                if (state == 0) != (arc.target == 0) and max(kinds[state], kinds[arc.target]) < CDS:
-                    score += missed_ends
-                slot = slots[arc.target]
-                if slot < 0:
-                    slot = slots[arc.target] = count
-                    states[np.uint64(nodes + slot)] = arc.target
-                    following[np.uint64(slot)] = score
-                    count += 1
-                else:
-                    following[np.uint64(slot)] = _log_add(following[np.uint64(slot)], score)
-                link = links[np.uint64(used + added)]
-                link.source, link.target = previous + index, nodes + slot
-                arriving[np.uint64(added)] = score
-                added += 1
-        for index in range(added):
-            link = links[np.uint64(used + index)]
-            lag = following[np.uint64(link.target - nodes)] - arriving[index]
-            link.share = 1.0 if lag == 0 else 0.0 if lag > NEGLIGIBLE else math.exp(-lag)
-        for index in range(count):
-            state = states[np.uint64(nodes + index)]
-            live[index].state, live[index].score = state, following[index] / sharpness
-            slots[state] = -1
-        nodes, used = nodes + count, used + added
-        first_node[step + 1], first_link[step + 1] = nodes, used
-    ends = np.empty(count)
-    for index in range(count):
-        ends[index] = sharpness * (live[index].score + final[live[index].state])
-    ends = np.exp(ends - ends.max())
-    return first_link, first_node, ends / ends.sum()
-
-
-@njit(inline="always")
-def _log_add(first: float, second: float) -> float:
-    high, lag = max(first, second), abs(first - second)
-    return high if lag > NEGLIGIBLE else high + math.log(1 + math.exp(-lag))
-
-
-@njit(cache=True, nogil=True)
-def _backward(
-    links: NDArray,
-    first_link: NDArray,
-    first_node: NDArray,
-    ends: NDArray,
-    node_classes: NDArray,
-    classes: NDArray,
-    spans: NDArray,
+def _agreement(
+    lattice: Lattice, node_classes: NDArray, classes: NDArray, spans: NDArray
 ) -> NDArray[np.float64]:
     """`classes` goes by junction, and each span has its first and its last one."""
-    marginal = np.zeros(first_node[-1])
-    marginal[first_node[-2] :] = ends
-    for number in range(first_link[-1] - 1, -1, -1):
-        link = links[np.uint64(number)]
-        marginal[link.source] += _flushed(marginal[link.target] * link.share)
-    agreeing = np.empty_like(marginal)
+    _, links, first_link, first_node, _, marginals, _ = lattice
+    agreeing = np.empty_like(marginals)
     probabilities = np.zeros(len(spans))
     for index in range(len(spans)):
         start, last = spans[index]
         agreeing[first_node[start] : first_node[last]] = 0
         for node in range(first_node[last], first_node[last + 1]):
-            agreeing[node] = marginal[node]
+            agreeing[node] = marginals[node]
         for row in range(last, start, -1):
             for number in range(first_link[row], first_link[row + 1]):
                 link = links[np.uint64(number)]
                 if node_classes[link.target] == classes[row]:
-                    agreeing[link.source] += _flushed(agreeing[link.target] * link.share)
+                    agreeing[link.source] += flushed(agreeing[link.target] * link.share)
         for node in range(first_node[start], first_node[start + 1]):
             probabilities[index] += agreeing[node] * (node_classes[node] == classes[start])
     return np.minimum(probabilities, 1.0)
 
 
-@njit(inline="always")
-def _flushed(probability: float) -> float:
-    """Arithmetic on subnormal numbers is very slow."""
-    return probability if probability > 1e-30 else 0.0
+@njit(cache=True, nogil=True)
+def add_site_use(tables: Tables, lattice: Lattice, weight: float, out: NDArray) -> None:
+    """Adds the weighted probability that each site is used to `out` (bases, channels)."""
+    for step in range(1, len(lattice.rows) - 1):
+        row = lattice.rows[step]
+        for link in lattice.links[lattice.first_link[step] : lattice.first_link[step + 1]]:
+            arc, flow = tables.arcs[link.arc], weight * link.share * lattice.marginals[link.target]
+            if arc.site != NO_CHANNEL:
+                out[row, arc.site] += flow
+            if arc.exit_site != NO_CHANNEL:
+                out[row - 1, arc.exit_site] += flow

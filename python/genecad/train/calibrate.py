@@ -10,9 +10,14 @@ from genecad.models.compact import GRID, CompactNetwork
 from genecad.models.framed import CONTENT
 from genecad.models.int8 import measure_ranges
 
-GATE_BASES = 2_000_000
+FEWEST_BASES, MOST_BASES = 400_000, 2_000_000
+"""Between these, the gate is fitted on a tenth as many as were trained on."""
 GATE_PENALTY = 0.5
 """Pulls the gate towards even odds, at which it skips nothing."""
+
+
+def calibration_bases(trained: int) -> int:
+    return min(max(FEWEST_BASES, trained // 10), MOST_BASES)
 
 
 def calibrate(network: CompactNetwork, batches: Iterable[Tensor]) -> None:

@@ -24,6 +24,8 @@ class Recipe:
     augmentation: float = 1.0
     teacher_share: float = 0.8
     """The share of the loss that imitates the teachers, where there are any."""
+    gene_loss: float = 0.0
+    """The weight of the loss on whole genes."""
 
     def rate_factor(self, progress: float) -> float:
         """The learning rate's multiplier, for progress from 0 to 1."""

@@ -21,9 +21,11 @@ from genecad.io.numeric import NumericTracks
 from genecad.models import folder
 from genecad.models.compact import CompactNetwork
 from genecad.models.network import Network
+from genecad.schemes import FRAMED
 from genecad.tokens import letter_cases
 from genecad.train.batches import Batches
-from genecad.train.calibrate import GATE_BASES, calibrate
+from genecad.train.calibrate import calibrate, calibration_bases
+from genecad.train.gene_loss import GeneLoss
 from genecad.train.hardware import Hardware, fit
 from genecad.train.loop import Budget, Loop, Spent
 from genecad.train.material import gather_material
@@ -78,7 +80,10 @@ def train(
     if network.inputs.track_columns and recipe.augmentation:
         raise GenecadError("numeric tracks do not follow mutated DNA: give --augmentation 0")
     teachers = [folder.load(name).network for name in plan.teachers]
-    objective = Objective(network, teachers, recipe.teacher_share)
+    if recipe.gene_loss and network.scheme != FRAMED:
+        raise GenecadError("--gene-loss is only for compact models")
+    gene_loss = GeneLoss(DecodeOptions(**decoder), recipe.gene_loss) if recipe.gene_loss else None
+    objective = Objective(network, teachers, recipe.teacher_share, gene_loss)
 
     say("Reading and labelling the genomes")
     folders = prepare_samples(sheet, cache, hardware.loader_workers)
@@ -97,7 +102,7 @@ def train(
 
     def review(spent: Spent, loss: float, device: torch.device) -> None:
         if isinstance(network, CompactNetwork):
-            windows = min(GATE_BASES // recipe.window, spent.windows // 10)
+            windows = calibration_bases(spent.windows * recipe.window) // recipe.window
             sample = islice(batches((spent.steps,)), 1 + windows // recipe.batch_size)
             calibrate(network, (batch.tokens for batch in sample))
         figures = validate(network, DecodeOptions(**decoder), held_out, device, tracks)
