@@ -74,6 +74,7 @@ def measure(folder: Path, options: dict[str, Any]) -> dict[str, str]:
 @click.option("--model", default="compact", show_default=True)
 @click.option("--precision", default="auto", show_default=True)
 @click.option("--second-look", is_flag=True)
+@click.option("--skip-intergenic/--no-skip-intergenic", default=True)
 def main(folders: tuple[Path, ...], **options: Any) -> None:
     columns = [measure(folder, options) for folder in folders]
     print(f"| | {' | '.join(folder.name for folder in folders)} |\n|{'---|' * (len(folders) + 1)}")

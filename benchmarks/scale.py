@@ -108,6 +108,7 @@ def main(genomes: list[str], mb: int, large_mb: int, parts: list[str], device: s
         if "precisions" in parts:
             for precision in ("bfloat16", "float32"):
                 predict(f"`--precision {precision}`", size // 4, size, "--precision", precision)
+            predict("`--no-skip-intergenic`", size, size, "--no-skip-intergenic")
         if "contigs" in parts:
             predict("3 kb contigs", size, 3000)
         if "chromosome" in parts:
