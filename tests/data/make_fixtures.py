@@ -2,7 +2,7 @@
 
 python tests/data/make_fixtures.py tests/data/formatN
 
-Run it once for each new format of either, and keep the earlier folders: later releases must open them.
+Run it once for each new format, and keep the earlier folders: later releases must open them.
 The model learns three genes by heart, and is of no other use.
 """
 
