@@ -24,7 +24,9 @@ def costs(fasta: Path, annotation: Path, work: Path) -> dict[str, str]:
         "`train --prepare-only`": "train --samples samples.csv -o run --prepare-only",
         "`train`, 20 steps": "train --samples samples.csv -o run --steps 20 --reviews 1",
         "`pretrain`, 5 windows": "pretrain g.fa.gz -o base --steps 5 --batch-size 1 --reviews 1",
-        "`curate --window 32`": "curate --samples samples.csv --model base/model --window 32 -o c",
+        "`curate --window 32`": (
+            "curate --samples samples.csv --model base/model --window 32 --min-score 0 -o curated"
+        ),
     }
     return {
         label: "{:.1f} | {:.1f} | {:,}".format(*measure(*GENECAD, *command.split(), cwd=work))
