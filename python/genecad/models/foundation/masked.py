@@ -17,6 +17,7 @@ from transformers import AutoModelForMaskedLM, PreTrainedTokenizerFast
 
 from genecad.errors import GenecadError
 from genecad.io.atomic import atomic_path
+from genecad.memory import keep_freed_memory
 from genecad.models.devices import choose_devices
 from genecad.models.foundation import bases, outside
 from genecad.models.foundation.caduceus import PLANTCAD_IDS, Caduceus, published_name
@@ -26,7 +27,8 @@ from genecad.tokens import N, Tokens
 MASK = N + 1
 """The token of a hidden base."""
 PAPER_WINDOW = 8192
-PASS_BASES = {"cpu": 1 << 13, "cuda": 1 << 16}
+PASS_BASES = {"cpu": 1 << 10, "cuda": 1 << 16}
+"""On a CPU, larger buffers would be mapped and cleared anew for each layer."""
 
 
 class MaskedModel(nn.Module):
@@ -47,6 +49,7 @@ class MaskedModel(nn.Module):
 
     def place(self, device: str) -> Self:
         """Moves the model to the device that `--device` names."""
+        keep_freed_memory()
         chosen = choose_devices(device, "0")[0]
         halved = chosen.type == "cuda" and has_bfloat16(chosen)
         return self.to(chosen, torch.bfloat16 if halved else torch.float32)
