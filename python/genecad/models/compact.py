@@ -138,7 +138,7 @@ class CompactNetwork(Network):
         "graph": "grammar",
         "content_weight": 0.001,
         "gene_cost": 3.0,
-        "intron_cost": -2.5,
+        "intron_cost": -3.5,
         "coding_bonus": 0.0,
         "partial_cost": 1.0,
         "beam": 15.0,
