@@ -1,14 +1,10 @@
 """The threads that do a run's heavy work."""
 
-import sys
 import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Self
 
 from genecad.memory import keep_freed_memory
-
-SWITCH_SECONDS = 1e-4
-"""A network needs Python's lock between any two layers, and would wait 5 ms for it each time."""
 
 
 class Workers:
@@ -30,10 +26,7 @@ class Workers:
         self.pool.shutdown(cancel_futures=True)
 
     def __enter__(self) -> Self:
-        self._interval = sys.getswitchinterval()
-        sys.setswitchinterval(SWITCH_SECONDS)
         return self
 
     def __exit__(self, *_: object) -> None:
-        sys.setswitchinterval(self._interval)
         self.stop()
