@@ -75,3 +75,9 @@ TIBERIUS = Scheme(
 )
 
 SCHEMES = {scheme.name: scheme for scheme in (FRAMED, FIVE_CLASS, TIBERIUS)}
+
+
+def reversed_rows(scores: NDArray) -> NDArray:
+    # Each row moves as one element, which is many times faster than byte by byte.
+    rows = np.ascontiguousarray(scores).view((np.void, scores.shape[1] * scores.itemsize))
+    return rows[::-1].copy().view(scores.dtype)

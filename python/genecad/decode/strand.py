@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from genecad.decode.graph import CONTEXT_AFTER, CONTEXT_BEFORE
 from genecad.genes import Bases, Interval, Strand
+from genecad.schemes import reversed_rows
 from genecad.tokens import BASE_BITS, N, Tokens, reverse_complement
 
 
@@ -43,14 +44,8 @@ class StrandView:
         bases = self.bases[slice(*self.on_genome(wide_start, wide_end))] & BASE_BITS
         scores = self.scores[slice(*self.on_genome(start, end))]
         if self.strand == "-":
-            bases, scores = reverse_complement(bases), _reversed_rows(scores)
+            bases, scores = reverse_complement(bases), reversed_rows(scores)
         flanked = np.full(CONTEXT_BEFORE + end - start + CONTEXT_AFTER, N, dtype=np.uint8)
         flanked[wide_start - start + CONTEXT_BEFORE :][: len(bases)] = bases
         inner = flanked[CONTEXT_BEFORE:-CONTEXT_AFTER]
         return Stretch(inner, flanked, np.require(scores, requirements=["C", "W"]))
-
-
-def _reversed_rows(scores: NDArray) -> NDArray:
-    # Each row moves as one element, which is many times faster than byte by byte.
-    rows = np.ascontiguousarray(scores).view((np.void, scores.shape[1] * scores.itemsize))
-    return rows[::-1].copy().view(scores.dtype)

@@ -1,7 +1,7 @@
 """Runs a compact network on a CPU, and finishes only the cells that may hold a gene.
 
 Once the coarsest level is done, the network's gate knows which cells of each strand are plainly
-intergenic. That is most of a plant genome, and the way back to single bases is half of the work.
+intergenic. That is most of a plant genome, and the way back to single bases is a third of the work.
 """
 
 import math
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from genecad.models.compact import GRID, CompactNetwork
 from genecad.models.framed import CONTENT, CONTENT_FLOOR, LOGITS, quantize_framed
-from genecad.schemes import FRAMED, NO_SITE
+from genecad.schemes import FRAMED, NO_SITE, reversed_rows
 
 LEAST_CHANCE = 0.1
 """Of holding part of a gene, for a cell to be finished."""
@@ -24,8 +24,6 @@ SIZES_PER_DOUBLING = 8
 INTERGENIC = np.full(LOGITS, NO_SITE, dtype=np.int8)
 INTERGENIC[:CONTENT] = [0, *[CONTENT_FLOOR / FRAMED.content_step] * (CONTENT - 1)]
 INTERGENIC_CELL = np.tile(INTERGENIC, GRID)
-ROW = np.dtype((np.void, LOGITS))
-"""A base's scores as one element, which moves many times faster."""
 
 
 class GatedNetwork(nn.Module):
@@ -50,9 +48,10 @@ class GatedNetwork(nn.Module):
         scores[~wanted] = INTERGENIC_CELL
         if wanted.any():
             scores[wanted] = self._finish(motifs, levels, wanted)
-        rows = scores.view(ROW).reshape(len(tokens), 2, -1)
-        rows[:, 1] = rows[:, 1, ::-1].copy()
-        return torch.from_numpy(scores).view(len(tokens), 2, -1, LOGITS)
+        rows = scores.reshape(len(tokens), 2, -1, LOGITS)
+        for minus in rows[:, 1]:
+            minus[:] = reversed_rows(minus)
+        return torch.from_numpy(rows)
 
     def _wanted_cells(self, coarsest: Tensor) -> NDArray[np.bool_]:
         odds = (coarsest.float() * self.gate[:-1]).sum(-1).add_(self.gate[-1])
