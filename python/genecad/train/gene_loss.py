@@ -5,6 +5,7 @@ allows, so the network learns most about the mistakes that the decoder would rea
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -22,12 +23,15 @@ from genecad.labels import ANY_NONCODING, Labels
 from genecad.models.framed import CONTENT, SITE_WEIGHT, quantize_framed
 from genecad.models.network import in_genome_order
 from genecad.models.site_rules import apply_site_rules
-from genecad.schemes import FRAMED
+from genecad.schemes import FRAMED, Scores
+from genecad.tokens import Tokens
 
 WRONG_ANNOTATION = 0.01
 """An annotation that is much less probable than this is taken for an error, and teaches nothing."""
 FORBIDDEN_COST = 30.0
 """In nats, for each base of a class that the labels do not allow."""
+MOST_THREADS = 6
+"""More would only wait for Python's lock."""
 
 
 class GeneLoss:
@@ -44,16 +48,21 @@ class GeneLoss:
     def __call__(self, logits: Tensor, tokens: Tensor, labels: Tensor, missing: Tensor) -> Tensor:
         """The loss for each base, with a gradient that goes straight through the site rules."""
         scores = in_genome_order(quantize_framed(logits.detach())).cpu().numpy()
-        slopes, total = np.zeros(scores.shape, dtype=np.float32), 0.0
-        windows = zip(tokens.cpu().numpy(), labels.cpu().numpy(), missing.tolist(), strict=True)
-        for index, (bases, truth, lacking) in enumerate(windows):
-            apply_site_rules(bases, scores[index])
-            for side, strand in enumerate(STRANDS):
-                view = StrandView(strand, bases, scores[index, side])
-                doubt = WRONG_ANNOTATION + lacking / 2
-                total += self.of_strand(view, truth[side], doubt, slopes[index, side])
-        linear = (logits * torch.from_numpy(slopes).to(logits.device)).sum()
+        slopes = torch.empty(scores.shape, dtype=torch.float32, pin_memory=logits.is_cuda)
+        windows = (each.cpu().numpy() for each in (tokens, labels, missing, slopes))
+        with ThreadPoolExecutor(min(MOST_THREADS, torch.get_num_threads())) as pool:
+            total = sum(pool.map(self._of_window, scores, *windows))
+        linear = (logits * slopes.to(logits.device)).sum()
         return self.weight * (linear - linear.detach() + total) / math.prod(scores.shape[:3])
+
+    def _of_window(
+        self, scores: Scores, bases: Tokens, labels: Labels, missing: float, slopes: NDArray
+    ) -> float:
+        apply_site_rules(bases, scores)
+        slopes.fill(0)
+        doubt = WRONG_ANNOTATION + float(missing) / 2
+        views = (StrandView(each, bases, scores[side]) for side, each in enumerate(STRANDS))
+        return sum(map(self.of_strand, views, labels, (doubt, doubt), slopes))
 
     def of_strand(self, view: StrandView, labels: Labels, doubt: float, slopes: NDArray) -> float:
         """The loss. Its slope for each site's score, in nats, is added to `slopes`."""
