@@ -3,8 +3,8 @@
 Positions count along all of a genome's sequences laid end to end. A store's arrays begin at the
 position `origin`, and have the bases on their first axis. docs/stages.md describes the format.
 
-Chunks are compressed and decompressed here, in the thread that has them. Through Zarr's arrays,
-all threads would wait for its one event loop.
+Zarr handles the metadata. Chunks go to and from the zip here, in the thread that has them. Through
+Zarr, all threads would wait for its one event loop.
 """
 
 import threading
@@ -15,14 +15,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from zipfile import ZipFile
 
 import numpy as np
 import zarr
 from numcodecs import Blosc
 from numpy.typing import DTypeLike, NDArray
 from zarr.codecs import BloscCodec
-from zarr.core.buffer.cpu import Buffer
-from zarr.core.sync import sync
 from zarr.storage import ZipStore
 
 from genecad.io.atomic import atomic_path
@@ -78,19 +77,23 @@ class Store:
             return Sequences(names.split("\n")[:-1], np.asarray(self.array("borders")[:]))
 
 
-def _chunk_key(number: int, axes: int) -> str:
-    return f"c/{number}" + "/0" * (axes - 1)
+def _chunk_key(name: str, number: int, axes: int) -> str:
+    return f"{name}/c/{number}" + "/0" * (axes - 1)
 
 
-def _read_chunk(array: zarr.Array, number: int) -> NDArray:
-    rows = np.empty(array.chunks, dtype=array.dtype)
-    length = array.shape[0] - number * len(rows)
-    if length > 0:
-        stored = sync((array.store_path / _chunk_key(number, array.ndim)).get())
-        if stored is None:
-            raise ValueError(f"{array.path} lacks its chunk {number}")
-        Blosc().decode(stored.as_numpy_array(), rows)
-    return rows[: max(0, length)]
+class _ArrayReader:
+    def __init__(self, store: Store, name: str) -> None:
+        self._store, self._name, self.array = store, name, store.array(name)
+        self._archive = ZipFile(store.path)
+
+    def chunk(self, number: int) -> NDArray:
+        rows = np.empty(self.array.chunks, dtype=self.array.dtype)
+        length = self.array.shape[0] - number * len(rows)
+        if length > 0:
+            with reading(self._store.path, self._store.kind):
+                stored = self._archive.read(_chunk_key(self._name, number, rows.ndim))
+                Blosc().decode(stored, rows)
+        return rows[: max(0, length)]
 
 
 class Track:
@@ -101,15 +104,15 @@ class Track:
     ) -> None:
         """`check` is called before each read from disk, and may raise to end the reader's work."""
         self._origins = [store.origin for store in stores]
-        array = lru_cache(maxsize=2)(lambda index: stores[index].array(name))
-        self._chunk_length, *row = array(0).chunks
-        self._nothing = np.empty((0, *row), dtype=array(0).dtype)
+        reader = lru_cache(maxsize=2)(lambda index: _ArrayReader(stores[index], name))
+        first = reader(0).array
+        self._chunk_length, *row = first.chunks
+        self._nothing = np.empty((0, *row), dtype=first.dtype)
 
-        @lru_cache(maxsize=max(2, CACHE_BYTES // int(np.prod(array(0).chunks))))
+        @lru_cache(maxsize=max(2, CACHE_BYTES // int(np.prod(first.chunks))))
         def chunk(index: int, number: int) -> NDArray:
             check()
-            with reading(stores[index].path, stores[index].kind):
-                return _read_chunk(array(index), number)
+            return reader(index).chunk(number)
 
         self._chunk = chunk
 
@@ -149,7 +152,9 @@ class Span:
 class ArrayWriter:
     """Takes rows in any order and from any thread, and writes each chunk when it is full."""
 
-    def __init__(self, store: ZipStore, name: str, dtype: DTypeLike, row: tuple[int, ...]) -> None:
+    def __init__(
+        self, store: "StoreWriter", name: str, dtype: DTypeLike, row: tuple[int, ...]
+    ) -> None:
         self._store, self._name = store, name
         self._dtype, self._row = np.dtype(dtype), row
         # Shuffling rows puts each channel's bytes together, and most channels are flat.
@@ -189,16 +194,15 @@ class ArrayWriter:
     def _write(self, number: int) -> None:
         chunk = self._open.pop(number)
         chunk[self._filled.pop(number) :] = 0
-        stored = Buffer.from_bytes(Blosc(**self._codec, shuffle=Blosc.SHUFFLE).encode(chunk))
-        sync(self._store.set(f"{self._name}/{_chunk_key(number, chunk.ndim)}", stored))
+        stored = Blosc(**self._codec, shuffle=Blosc.SHUFFLE).encode(chunk)
+        self._store.add(_chunk_key(self._name, number, chunk.ndim), stored)
 
     def close(self) -> None:
         if self._open:
             (last,) = self._open
             self._write(last)
-        # A zip's members cannot be rewritten, so the metadata waits until the length is known.
         zarr.create_array(
-            self._store,
+            self._store.metadata,
             name=self._name,
             shape=(self.length, *self._row),
             chunks=(CHUNK, *self._row),
@@ -208,16 +212,28 @@ class ArrayWriter:
 
 
 class StoreWriter:
-    def __init__(self, store: ZipStore) -> None:
-        self._store = store
-        self.arrays: list[ArrayWriter] = []
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive, self._lock = archive, threading.Lock()
+        self._arrays: list[ArrayWriter] = []
+        self.metadata: dict[str, Any] = {}
+        """A zip's members cannot be rewritten, so this waits until the lengths are known."""
+
+    def add(self, member: str, data: bytes) -> None:
+        with self._lock:
+            self._archive.writestr(member, data)
+
+    def close(self) -> None:
+        for array in self._arrays:
+            array.close()
+        for member, buffer in self.metadata.items():
+            self.add(member, buffer.to_bytes())
 
     def array(self, name: str, dtype: DTypeLike, row: tuple[int, ...] = ()) -> ArrayWriter:
-        self.arrays.append(ArrayWriter(self._store, name, dtype, row))
-        return self.arrays[-1]
+        self._arrays.append(ArrayWriter(self, name, dtype, row))
+        return self._arrays[-1]
 
     def describe(self, kind: str, header: Header, sequences: Sequences) -> None:
-        zarr.create_group(self._store, attributes=stamped(kind, header))
+        zarr.create_group(self.metadata, attributes=stamped(kind, header))
         names = "".join(f"{name}\n" for name in sequences.names).encode()
         self.array("names", np.uint8).append(np.frombuffer(names, dtype=np.uint8))
         self.array("borders", np.int64).append(sequences.borders)
@@ -231,11 +247,7 @@ class StoreWriter:
 @contextmanager
 def write_store(path: Path) -> Iterator[StoreWriter]:
     """The store appears at `path` only if the block succeeds."""
-    with (
-        atomic_path(path) as partial,
-        sync(ZipStore.open(partial, mode="w")) as store,
-    ):
-        writer = StoreWriter(store)
+    with atomic_path(path) as partial, ZipFile(partial, "w") as archive:
+        writer = StoreWriter(archive)
         yield writer
-        for array in writer.arrays:
-            array.close()
+        writer.close()
