@@ -69,5 +69,5 @@ def reverse_complement(tokens: Tokens) -> Tokens:
 
 def translate(tokens: Tokens) -> str:
     """One letter per whole codon: `*` for a stop, and `X` where an N leaves it open."""
-    codons = (tokens[: len(tokens) // 3 * 3] & BASE_BITS).reshape(-1, 3)
-    return _AMINO_ACIDS[tuple(codons.T)].tobytes().decode()
+    first, second, third = (tokens[: len(tokens) // 3 * 3] & BASE_BITS).reshape(-1, 3).T
+    return _AMINO_ACIDS.take(first * 25 + second * 5 + third).tobytes().decode()

@@ -37,7 +37,8 @@ class StrandView:
     def on_genome(self, start: int, end: int) -> Interval:
         if self.strand == "+":
             return Interval(start, end)
-        return Interval(len(self) - end, len(self) - start)
+        length = len(self.bases)
+        return Interval(length - end, length - start)
 
     def read(self, start: int, end: int) -> Stretch:
         wide_start, wide_end = max(0, start - CONTEXT_BEFORE), min(len(self), end + CONTEXT_AFTER)

@@ -142,10 +142,13 @@ def _finish(
         for index, transcript in enumerate(gene.transcripts, 1):
             transcript.id = f"{gene.id}.t{index}"
     raw = accepted(genes, bases, settings.filter)
-    texts[parts.RAW].writelines(sequence_gff3(name, bases, raw))
+    rows = sequence_gff3(name, bases, raw)
+    texts[parts.RAW].writelines(rows)
     refined = settings.refinement.apply(raw, bases, workers.count, workers.check).genes
     final = [gene for gene in refined if any(map(settings.filter.accepts, gene.transcripts))]
-    texts[parts.FINAL].writelines(sequence_gff3(name, bases, final))
+    if final != raw or settings.refinement.options.protein_screen:  # It adds scores in place.
+        rows = sequence_gff3(name, bases, final)
+    texts[parts.FINAL].writelines(rows)
     for gene in final:
         coding, protein = products(gene, bases)
         texts[parts.CDS].write(coding)
