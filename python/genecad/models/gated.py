@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from genecad.models.compact import GRID, CompactNetwork
 from genecad.models.framed import CONTENT, CONTENT_FLOOR, LOGITS, quantize_framed
+from genecad.models.windows import size_step
 from genecad.schemes import FRAMED, NO_SITE, reversed_rows
 
 LEAST_CHANCE = 0.1
@@ -61,7 +62,7 @@ class GatedNetwork(nn.Module):
     def _finish(self, motifs: Tensor, levels: list[Tensor], wanted: NDArray[np.bool_]) -> NDArray:
         """The scores of the wanted cells, which are laid end to end as one strand."""
         cells = np.flatnonzero(wanted)
-        step = max(16, (1 << len(cells).bit_length() - 1) // SIZES_PER_DOUBLING)
+        step = size_step(len(cells), SIZES_PER_DOUBLING, least=16)
         padded = torch.from_numpy(np.resize(cells, -(-len(cells) // step) * step))
         begins_run = (np.diff(cells, prepend=-2) > 1) | (cells % wanted.shape[2] == 0)
         runs = torch.tensor([*np.flatnonzero(begins_run).tolist(), len(cells), len(padded)])

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from genecad.labels import CDS0, CDS1, CDS2
 from genecad.models.framed import CONTENT, LOGITS, SITE_FLOOR
+from genecad.models.windows import size_step
 from genecad.schemes import FRAMED, NO_SITE, Scores
 from genecad.tokens import BASE_BITS, N, Tokens, reverse_complement
 
@@ -33,7 +34,7 @@ class SecondLook:
         near = np.convolve(_coding_cells(scores, grid), np.ones(2 * REACH + 1))[REACH:-REACH]
         self.scores, self.grid, self.cells = scores, grid, np.flatnonzero(near)
         picked = tokens.reshape(-1, grid)[self.cells].ravel() & BASE_BITS
-        step = max(4, (1 << len(near).bit_length()) // LENGTHS)
+        step = size_step(len(near), LENGTHS // 2, least=4)
         self.copy = np.full((len(self.cells) // step + 1) * step * grid, N, dtype=np.uint8)
         # A reverse complement is shifted the other way, so that its scores stay mirrored.
         rightward = picked.tobytes() < reverse_complement(picked).tobytes()

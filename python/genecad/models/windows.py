@@ -54,6 +54,11 @@ class Window(NamedTuple):
         return rows
 
 
+def size_step(size: int, per_doubling: int, least: int = 1) -> int:
+    """The multiple to which lengths of about `size` are padded, so that few kinds occur."""
+    return max(least, (1 << size.bit_length() - 1) // per_doubling)
+
+
 def lay_out(
     length: int, windowing: "Windowing", start: int = 0, end: int | None = None
 ) -> Iterator[Window]:
@@ -69,7 +74,7 @@ def lay_out(
     longest -= (longest - cells) % 2
 
     def rung(needed: int, rungs: int) -> int:
-        step = max(1, (1 << needed.bit_length() - 1) // rungs)
+        step = size_step(needed, rungs)
         rounded = -(-needed // step) * step
         return min(rounded + (rounded - cells) % 2, longest)
 
