@@ -13,18 +13,19 @@ from measuring import GENECAD, measure
 from genecad.io.fasta import read_fasta
 from genecad.tokens import Tokens, to_letters
 
-PARTS = ("start", "interfaces", "stages", "precisions", "contigs", "chromosome")
+PARTS = ("start", "interfaces", "stages", "precisions", "contigs", "chromosome", "genome")
 PIECE = 1_000_000
 
 
 def write_genome(path: Path, bases: Tokens, size: int, contig: int) -> Path:
+    letters = to_letters(np.resize(bases, len(bases) + PIECE))
     with path.open("w") as fasta:
         for first in range(0, size, contig):
             fasta.write(f">s{first}\n")
             end = min(size, first + contig)
             for start in range(first, end, PIECE):
-                positions = np.arange(start, min(end, start + PIECE)) % len(bases)
-                fasta.write(to_letters(bases[positions]) + "\n")
+                offset = start % len(bases)
+                fasta.write(letters[offset : offset + min(PIECE, end - start)] + "\n")
     return path
 
 
@@ -57,7 +58,7 @@ def decoder_alone(folder: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("genomes", nargs=-1, required=True, type=click.Path(exists=True))
 @click.option("--mb", default=40, show_default=True, help="The size of the usual input.")
-@click.option("--large-mb", default=400, show_default=True, help="That of the large chromosome.")
+@click.option("--large-mb", default=400, show_default=True, help="That of the large inputs.")
 @click.option("--part", "parts", multiple=True, type=click.Choice(PARTS), default=PARTS)
 @click.option("--device", default="cpu", show_default=True)
 def main(genomes: list[str], mb: int, large_mb: int, parts: list[str], device: str) -> None:
@@ -113,6 +114,8 @@ def main(genomes: list[str], mb: int, large_mb: int, parts: list[str], device: s
             predict("3 kb contigs", size, 3000)
         if "chromosome" in parts:
             predict("One large chromosome", large_mb * 10**6, large_mb * 10**6)
+        if "genome" in parts:
+            predict("Ten chromosomes", large_mb * 10**6, large_mb * 10**5)
 
 
 if __name__ == "__main__":
