@@ -1,3 +1,4 @@
+import gc
 import json
 import subprocess
 import sys
@@ -63,6 +64,20 @@ def test_fine_tuning_keeps_what_the_model_knew_and_validates_by_genes(tmp_path):
     assert log(sheet)[-1]["validation"]["b"]["gene_f1"] > 0.4
     tuned, shipped = (folder.load(each).network for each in (tmp_path / "run/model", "compact"))
     assert tuned.gate.any() and not tuned.gate.equal(shipped.gate)
+
+
+def test_a_longer_run_holds_no_more_tensors(sheet, monkeypatch):
+    step, held = Loop._step, []
+
+    def counting_step(loop):
+        step(loop)
+        if loop.spent.steps in (3, 9):
+            gc.collect()
+            held.append(sum(type(each) is torch.Tensor for each in gc.get_objects()))
+
+    monkeypatch.setattr(Loop, "_step", counting_step)
+    assert train(sheet, *SMALL, "--steps", 10, "--reviews", 1).exit_code == 0
+    assert held[0] == held[1] > 0
 
 
 def test_an_interrupted_run_resumes_and_a_changed_one_is_refused(sheet, monkeypatch):

@@ -1,5 +1,6 @@
 """The optimisation loop, on Lightning, with a budget of steps or time that survives restarts."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -75,7 +76,10 @@ class Loop(LightningModule):
         self.network, self.objective = network, objective
         self.batches, self.review, self.recipe, self.budget = batches, review, recipe, budget
         self.checkpoint, self.workers = checkpoint, workers
-        self.spent, self.losses = Spent(), list[Tensor]()
+        self.spent = Spent()
+        # A list of each pass's tiny tensor would keep the heap from reusing the large ones' room.
+        self.summed_loss: Tensor | float = 0.0
+        self.summed_passes = 0
         self.resumed: dict[str, Any] | None = None
         if checkpoint.exists():
             self.resumed = torch.load(checkpoint, map_location="cpu", weights_only=True)
@@ -128,7 +132,8 @@ class Loop(LightningModule):
         with nullcontext() if stepping else unsynchronised():
             loss = self.objective(*batch)
             self.manual_backward(loss / self.passes)
-        self.losses.append(loss.detach())
+        self.summed_loss += loss.detach().double()
+        self.summed_passes += 1
 
     def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
         if (index + 1) % self.passes:
@@ -161,15 +166,15 @@ class Loop(LightningModule):
             optimizer.zero_grad()
 
     def _record(self, reviewing: bool) -> None:
-        loss = torch.stack(self.losses).mean()
-        if not loss.isfinite():
+        loss = float(self.summed_loss) / self.summed_passes
+        if not math.isfinite(loss):
             raise GenecadError("training diverged: start again with a lower learning rate")
         if reviewing:
-            self.losses.clear()
+            self.summed_loss, self.summed_passes = 0.0, 0
         if not self.trainer.is_global_zero:
             return
         if reviewing:
-            self.review(self.spent, loss.item(), self.device)
+            self.review(self.spent, loss, self.device)
         state = {
             "network": self.network.state_dict(),
             "optimizers": [optimizer.state_dict() for optimizer in self.trainer.optimizers],
