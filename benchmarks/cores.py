@@ -1,12 +1,15 @@
 """How much faster several cores annotate than one, on the genomes as one file."""
 
-import gzip
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import click
 from measuring import GENECAD, measure
+
+from genecad.io.fasta import read_fasta
+from genecad.io.products import fasta_record
+from genecad.tokens import to_letters
 
 
 @click.command(help=__doc__)
@@ -15,7 +18,10 @@ from measuring import GENECAD, measure
 @click.option("--rounds", default=5, show_default=True, help="Each times one core, then several.")
 def main(genomes: list[Path], cores: int, rounds: int) -> None:
     with TemporaryDirectory() as work:
-        Path(work, "g.fa").write_bytes(gzip.decompress(b"".join(map(Path.read_bytes, genomes))))
+        with Path(work, "g.fa").open("w") as fasta:
+            for number, genome in enumerate(genomes):
+                for name, tokens in read_fasta(genome):
+                    fasta.write(fasta_record(f"{number}_{name}", to_letters(tokens)))
         measure(*GENECAD, "example", "-q", "-o", "warm", cwd=work)  # A first run compiles.
         command = *GENECAD, "predict", "-q", "--device", "cpu", "-i", "g.fa", "-o", "out", "-c"
         print(f"| One core, wall s | {cores} cores | Ratio |\n|---|---|---|")

@@ -18,14 +18,14 @@ PIECE = 1_000_000
 
 
 def write_genome(path: Path, bases: Tokens, size: int, contig: int) -> Path:
-    letters = to_letters(np.resize(bases, len(bases) + PIECE))
     with path.open("w") as fasta:
         for first in range(0, size, contig):
             fasta.write(f">s{first}\n")
-            end = min(size, first + contig)
-            for start in range(first, end, PIECE):
-                offset = start % len(bases)
-                fasta.write(letters[offset : offset + min(PIECE, end - start)] + "\n")
+            start, end = first, min(size, first + contig)
+            while start < end:
+                piece = bases[start % len(bases) :][: min(PIECE, end - start)]
+                fasta.write(to_letters(piece) + "\n")
+                start += len(piece)
     return path
 
 
