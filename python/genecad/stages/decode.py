@@ -142,13 +142,10 @@ def _finish(
         for index, transcript in enumerate(gene.transcripts, 1):
             transcript.id = f"{gene.id}.t{index}"
     raw = accepted(genes, bases, settings.filter)
-    rows = sequence_gff3(name, bases, raw)
-    texts[parts.RAW].writelines(rows)
+    texts[parts.RAW].writelines(sequence_gff3(name, bases, raw))
     refined = settings.refinement.apply(raw, bases, workers.count, workers.check).genes
     final = [gene for gene in refined if any(map(settings.filter.accepts, gene.transcripts))]
-    if final != raw or settings.refinement.options.protein_screen:  # It adds scores in place.
-        rows = sequence_gff3(name, bases, final)
-    texts[parts.FINAL].writelines(rows)
+    texts[parts.FINAL].writelines(sequence_gff3(name, bases, final))
     for gene in final:
         coding, protein = products(gene, bases)
         texts[parts.CDS].write(coding)
