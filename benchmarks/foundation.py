@@ -12,10 +12,10 @@ import click
 import numpy as np
 import torch
 
-from genecad.models.devices import choose_devices
 from genecad.models.foundation import FoundationNetwork
 from genecad.models.foundation.caduceus import PLANTCAD_IDS, Sizes
-from genecad.models.runner import Runner, score_sequence
+from genecad.scoring.devices import choose_devices
+from genecad.scoring.runner import Runner, score_sequence
 from genecad.tokens import N
 
 AUTHORS_ON_H100 = 22_020

@@ -18,8 +18,8 @@ from genecad.genes import Interval, Strand, Transcript
 from genecad.labels import is_trusted
 from genecad.models.foundation.masked import load_masked
 from genecad.tokens import BASE_BITS, Tokens
-from genecad.train.prepare import annotated_sequences
-from genecad.train.samples import Sample
+from genecad.train.data.prepare import annotated_sequences
+from genecad.train.data.samples import Sample
 
 SHIFTS = [sign * size for size in range(3, 31) for sign in (1, -1)]
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -21,10 +21,10 @@ from genecad.evaluation.cds import cds_figures
 from genecad.evaluation.genome import genes_by_record
 from genecad.genes import STRANDS, Gene, Interval, Transcript
 from genecad.io.annotation import read_annotation
+from genecad.options import RefineOptions
 from genecad.refine.join import is_partial, mark_open_ends
 from genecad.refine.screen import PROTEIN_SCORE
-from genecad.stages.options import RefineOptions
-from genecad.stages.refinement import Refinement
+from genecad.refine.settings import Refinement
 from genecad.tokens import Tokens
 
 GENOME, ANNOTATION = "genome.fa.gz", "annotation.gff3.gz"

@@ -11,8 +11,8 @@ import click
 
 from genecad.curate.sites import sites_of
 from genecad.tokens import BASE_BITS, to_letters
-from genecad.train.prepare import annotated_sequences
-from genecad.train.samples import read_samples
+from genecad.train.data.prepare import annotated_sequences
+from genecad.train.data.samples import read_samples
 
 REACH = 15
 MOTIF = slice(REACH - 2, REACH + 3)

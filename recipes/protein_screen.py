@@ -29,8 +29,8 @@ from genecad.refine.encoder import Encoder, fetch_encoder
 from genecad.refine.ensemble import CONFIG, SECTION, Settings, load_member
 from genecad.refine.screen import needed_score
 from genecad.tokens import reverse_complement, to_letters, translate
-from genecad.train.material import gather_material
-from genecad.train.samples import Sample, read_samples
+from genecad.train.data.material import gather_material
+from genecad.train.data.samples import Sample, read_samples
 
 ENCODER, REVISION = "facebook/esm2_t6_8M_UR50D", "c731040fcd8d73dceaa04b0a8e6329b345b0f5df"
 MAX_RESIDUES = 256

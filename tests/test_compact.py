@@ -16,12 +16,12 @@ from genecad.io.fasta import read_fasta
 from genecad.models import folder
 from genecad.models.compact import GRID, CompactNetwork, gather_taps
 from genecad.models.framed import LOGITS, quantize_framed
-from genecad.models.fused import ZERO_POINT, normed_taps, round_scores
-from genecad.models.gated import INTERGENIC
-from genecad.models.int8 import CALIBRATION_FASTA, as_array, has_int8, measure_ranges
-from genecad.models.runner import Runner, score_sequence
-from genecad.models.second_look import LOWEST_SITE, UNSEEN_DROP, SecondLook
 from genecad.schemes import FRAMED, NO_SITE
+from genecad.scoring.fused import ZERO_POINT, normed_taps, round_scores
+from genecad.scoring.gated import INTERGENIC
+from genecad.scoring.int8 import CALIBRATION_FASTA, as_array, has_int8, measure_ranges
+from genecad.scoring.runner import Runner, score_sequence
+from genecad.scoring.second_look import LOWEST_SITE, UNSEEN_DROP, SecondLook
 from genecad.tokens import reverse_complement
 from genecad.train.calibrate import calibrate
 

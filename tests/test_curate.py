@@ -23,7 +23,7 @@ from genecad.io.annotation import read_annotation
 from genecad.io.bed import read_intervals
 from genecad.models.foundation.masked import MASK, MaskedModel, load_masked
 from genecad.tokens import N, encode
-from genecad.train.samples import read_samples
+from genecad.train.data.samples import read_samples
 
 NAN = float("nan")
 

@@ -19,8 +19,8 @@ from genecad.genes import STRANDS
 from genecad.io.fasta import read_fasta
 from genecad.labels import UTR3, UTR5
 from genecad.models import folder
-from genecad.models.runner import Runner, score_sequence
 from genecad.schemes import FRAMED, NO_SITE
+from genecad.scoring.runner import Runner, score_sequence
 from genecad.tokens import encode
 
 WEIGHT = 0.3

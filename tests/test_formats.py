@@ -10,7 +10,7 @@ import pytest
 from genecad.io.annotation import read_annotation
 from genecad.io.store import SCORES, TOKENS, Store, Track
 from genecad.models import folder
-from genecad.models.runner import Runner, score_sequence
+from genecad.scoring.runner import Runner, score_sequence
 from staging import SMALL_MODEL, decode_and_merge, predict, real_genome, refusal, write_fasta
 
 each_format = pytest.mark.parametrize(

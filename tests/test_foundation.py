@@ -17,7 +17,7 @@ from genecad.models.foundation.masked import MASK, load_masked, save_masked
 from genecad.models.foundation.scan import chunked_scan
 from genecad.models.foundation.tags import tag_loss, tags_of
 from genecad.models.network import both_strands
-from genecad.models.runner import Runner, score_sequence
+from genecad.scoring.runner import Runner, score_sequence
 from genecad.tokens import SOFT_MASKED, N
 
 

@@ -17,7 +17,7 @@ from genecad.models.compact import CompactNetwork
 from genecad.models.network import in_genome_order
 from genecad.schemes import FRAMED, NO_SITE
 from genecad.tokens import encode
-from genecad.train.gene_loss import WRONG_ANNOTATION, GeneLoss
+from genecad.train.losses.genes import WRONG_ANNOTATION, GeneLoss
 from test_decoder_exact import TABLES, every_path, random_case
 
 LOSS = GeneLoss(DecodeOptions(**CompactNetwork.default_decoder), weight=1)

@@ -18,7 +18,7 @@ from genecad.genes import STRANDS, Gene, Interval, Transcript, is_complete_orf, 
 from genecad.io.annotation import read_annotation
 from genecad.io.gff import gff3_rows
 from genecad.refine.join import Joiner, mark_open_ends
-from genecad.refine.refiner import Refiner
+from genecad.refine.steps import Refiner
 from genecad.tokens import to_letters
 from staging import decode_and_merge, refusal, run, scored, store_scores, write_fasta
 

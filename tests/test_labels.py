@@ -8,10 +8,10 @@ from genecad.genes import Interval, Transcript, is_complete_orf, splice
 from genecad.labels import label_sequence
 from genecad.models.framed import CONTENT, LOGITS, framed_imitation_loss, framed_loss
 from genecad.tokens import BASE_BITS, encode, reverse_complement, to_letters
-from genecad.train.augment import Drift, Material, augment, draw_drift
-from genecad.train.codons import rewriting_table
-from genecad.train.material import gather_material
-from genecad.train.samples import Sample
+from genecad.train.data.augment import Drift, Material, augment, draw_drift
+from genecad.train.data.codons import rewriting_table
+from genecad.train.data.material import gather_material
+from genecad.train.data.samples import Sample
 
 
 @pytest.fixture

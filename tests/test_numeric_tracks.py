@@ -13,10 +13,10 @@ from genecad.io.gff import gff3_rows
 from genecad.io.numeric import NumericTracks
 from genecad.io.store import SCORES, Store, Track
 from genecad.models import folder
-from genecad.models.runner import Runner, score_sequence
 from genecad.models.tiberius import TiberiusNetwork
+from genecad.scoring.runner import Runner, score_sequence
 from genecad.tokens import BASE_BITS, N, encode, to_letters
-from genecad.train.batches import Batches
+from genecad.train.data.batches import Batches
 from genecad.train.recipe import Recipe
 from genecad.train.run import prepare_samples
 from staging import Output, random_genome, refusal, run, write_fasta

@@ -12,7 +12,7 @@ from genecad.genes import Gene, Interval, Transcript
 from genecad.io.annotation import read_annotation
 from genecad.io.gff import gff3_rows
 from genecad.labels import label_sequence
-from genecad.stages.summary import SequenceCounts, summarize
+from genecad.report.summary import SequenceCounts, summarize
 from genecad.tokens import SOFT_MASKED, C, N, T
 from staging import decode_and_merge, predict, real_genome, run, scored, store_scores
 

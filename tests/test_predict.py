@@ -11,10 +11,11 @@ import pytest
 
 import genecad
 from decoding import structure
+from genecad import progress
 from genecad.io import store
 from genecad.io.fasta import read_pieces
 from genecad.models import folder
-from genecad.stages import infer, progress
+from genecad.stages import infer
 from genecad.stages import tokenize as tokenize_stage
 from genecad.tokens import encode, reverse_complement, to_letters
 from staging import (

@@ -22,8 +22,8 @@ from genecad.io.gff import gff3_rows
 from genecad.refine import ensemble
 from genecad.refine.encoder import Encoder, fetch_encoder
 from genecad.refine.ensemble import Ensemble
-from genecad.refine.refiner import Refiner
 from genecad.refine.screen import PROTEIN_SCORE, Screen
+from genecad.refine.steps import Refiner
 from genecad.tokens import to_letters, translate
 from staging import decode_and_merge, refusal, run, scored, store_scores, write_fasta
 from test_join import HEAD, INTRON, JOINER, TAIL, cds, lay_out

@@ -16,8 +16,8 @@ from genecad.io.store import SCORES, Store
 from genecad.report import render_report
 from genecad.report.charts import density, histograms
 from genecad.report.region import Region, parse_region, view_region
+from genecad.report.summary import SequenceCounts, summarize
 from genecad.schemes import FRAMED
-from genecad.stages.summary import SequenceCounts, summarize
 
 MARKUP = "<b>x</b>"
 

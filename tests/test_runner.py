@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import torch
 
+from genecad.decode.site_rules import apply_site_rules
 from genecad.errors import GenecadError
 from genecad.models import folder
-from genecad.models.devices import choose_devices
 from genecad.models.network import Windowing
-from genecad.models.runner import Job, Runner, score_sequence
-from genecad.models.site_rules import apply_site_rules
-from genecad.models.windows import Window, lay_out
 from genecad.schemes import NO_SITE
+from genecad.scoring.devices import choose_devices
+from genecad.scoring.runner import Job, Runner, score_sequence
+from genecad.scoring.windows import Window, lay_out
 from genecad.tokens import N, reverse_complement
 
 WINDOWINGS = [Windowing(801 * 81, 30 * 81, 81), Windowing(8192, 2048), Windowing(90, 9, 9)]

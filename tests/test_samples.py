@@ -3,7 +3,7 @@
 import pytest
 
 from genecad.errors import GenecadError
-from genecad.train.samples import Sample, read_samples
+from genecad.train.data.samples import Sample, read_samples
 
 
 @pytest.fixture

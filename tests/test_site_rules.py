@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from genecad.models.site_rules import DONORS, INNER_START_COST, START, apply_site_rules
+from genecad.decode.site_rules import DONORS, INNER_START_COST, START, apply_site_rules
 from genecad.schemes import FRAMED, NO_SITE
 from genecad.tokens import encode, reverse_complement, to_letters
 

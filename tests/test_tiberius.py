@@ -14,12 +14,12 @@ from genecad.labels import ANY_CONTENT, label_sequence
 from genecad.models import folder
 from genecad.models.compact import CompactNetwork
 from genecad.models.network import both_strands
-from genecad.models.state_loss import ANY_INTRON, f1_loss, state_loss, states_of
-from genecad.models.structure_loss import structure_loss
 from genecad.models.tiberius import TiberiusNetwork
 from genecad.schemes import FIVE_CLASS, FRAMED, TIBERIUS
 from genecad.tokens import SOFT_MASKED, encode
-from genecad.train.objective import Objective
+from genecad.train.losses.objective import Objective
+from genecad.train.losses.states import ANY_INTRON, f1_loss, state_loss, states_of
+from genecad.train.losses.structure import structure_loss
 
 DECODER = Decoder(TIBERIUS, DecodeOptions(graph="tiberius"))
 NONE_MISSING = torch.zeros(1)

@@ -15,10 +15,10 @@ from genecad.cli import main
 from genecad.errors import GenecadError
 from genecad.models import folder
 from genecad.tokens import encode, reverse_complement, to_letters
+from genecad.train.data.material import gather_material
+from genecad.train.data.samples import Sample, read_samples
 from genecad.train.loop import Loop
-from genecad.train.material import gather_material
 from genecad.train.optimizers import BatchedMuon
-from genecad.train.samples import Sample, read_samples
 
 EXAMPLE = Path(genecad.__file__).parent / "data" / "example"
 FASTA, GFF = EXAMPLE / "arabidopsis.fa.gz", EXAMPLE / "arabidopsis.gff3.gz"

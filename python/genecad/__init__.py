@@ -7,9 +7,9 @@ from genecad.errors import GenecadError
 from genecad.version import __version__
 
 if TYPE_CHECKING:
+    from genecad.api import predict
     from genecad.evaluation import evaluate
     from genecad.genes import Gene, Interval, Transcript
-    from genecad.stages.api import predict
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
@@ -17,7 +17,7 @@ _HOMES = {
     "Interval": "genecad.genes",
     "Transcript": "genecad.genes",
     "evaluate": "genecad.evaluation",
-    "predict": "genecad.stages.api",
+    "predict": "genecad.api",
 }
 
 __all__ = ["Gene", "GenecadError", "Interval", "Transcript", "__version__", "evaluate", "predict"]

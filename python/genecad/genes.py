@@ -11,6 +11,7 @@ from genecad.tokens import Tokens, reverse_complement, translate
 
 Strand = Literal["+", "-"]
 STRANDS: tuple[Strand, Strand] = ("+", "-")
+CAUTIONS = ("gap", "frameshift", "inner_stop", "transposon")
 
 
 class Bases(Protocol):
@@ -42,6 +43,14 @@ class Transcript:
     cds_confidence: tuple[float, ...] = ()
     """The same for each interval of `cds`."""
     attributes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """Why not to trust it: any of `CAUTIONS`."""
+        return tuple(filter(None, self.attributes.get("caution", "").split(",")))
+
+    def add_caution(self, caution: str) -> None:
+        self.attributes["caution"] = ",".join(sorted({*self.cautions, caution}))
 
     @property
     def start(self) -> int:

@@ -5,7 +5,7 @@ channels come first, then the site channels.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 Scores = NDArray[np.int8]
 
 NO_SITE = -128
-"""The score of a site that cannot be used."""
+"""The score of a site that is too unlikely to be worth a number."""
+CONTENT_FLOOR, SITE_FLOOR = -8.0, -7.0
+"""In nats, for the framed schemes. Lower scores say nothing more, and flat stretches are cheap."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ FRAMED = Scheme(
     site_step=0.125,
 )
 
+# Damage to a reading frame. A deletion is scored on the base after a missing one, an insertion on
+# the surplus base, and an inner stop on the last base of its codon.
+DAMAGE_SITES = ("deletion", "insertion", "inner_stop")
+FRAMED_WITH_DAMAGE = replace(FRAMED, name="framed-with-damage", sites=FRAMED.sites + DAMAGE_SITES)
+
 # The GeneCAD paper's 17 tags, summed by feature.
 FIVE_CLASS = Scheme(
     name="five-class",
@@ -74,7 +81,13 @@ TIBERIUS = Scheme(
     content_step=0.0625,
 )
 
-SCHEMES = {scheme.name: scheme for scheme in (FRAMED, FIVE_CLASS, TIBERIUS)}
+
+def skipped_row(scheme: Scheme) -> Scores:
+    """The scores of a base that a first pass left out: far from exons, in an intron or not."""
+    row = np.full(len(scheme.channels), NO_SITE, dtype=np.int8)
+    row[: len(scheme.content)] = CONTENT_FLOOR / scheme.content_step
+    row[[scheme.content.index(name) for name in ("intergenic", "utr_intron", "intron")]] = 0
+    return row
 
 
 def reversed_rows(scores: NDArray) -> NDArray:

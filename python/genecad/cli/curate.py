@@ -37,8 +37,8 @@ def command(
     from genecad.curate import mmlr, outputs
     from genecad.curate.run import curate
     from genecad.io.atomic import protect_input
-    from genecad.stages.progress import Progress
-    from genecad.train.samples import Sample, read_samples
+    from genecad.progress import Progress
+    from genecad.train.data.samples import Sample, read_samples
 
     if sheet and not (fasta or annotation):
         protect_input(sheet, [folder / outputs.SHEET, folder / outputs.SPECIES])

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from genecad.cli._options import files_argument, folder_option, options_of
-from genecad.stages.options import GENE_OPTIONS, RunOptions, ThreadOptions, build
+from genecad.options import GENE_OPTIONS, RunOptions, ThreadOptions, build
 
 
 @click.command("decode")
@@ -17,8 +17,8 @@ def command(files: tuple[Path, ...], folder: Path, quiet: bool, **given: Any) ->
     FILES are scores from `genecad infer` or `genecad predict --keep-scores`, or folders of them.
     Give all the shards of each group.
     """
+    from genecad.progress import Progress
     from genecad.stages.decode_queue import decode
-    from genecad.stages.progress import Progress
     from genecad.stages.shards import expand
 
     threads = build(ThreadOptions, given).count

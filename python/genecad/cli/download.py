@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from genecad.cli._options import PATH, options_of
-from genecad.stages.options import ModelChoice, build
+from genecad.options import ModelChoice, build
 
 
 @click.command("download")

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from genecad.cli._options import folder_option, options_of
-from genecad.stages.options import PREDICT_OPTIONS
+from genecad.options import PREDICT_OPTIONS
 
 EXAMPLE = Path(__file__).parents[1] / "data" / "example"
 GENOME, REFERENCE = EXAMPLE / "arabidopsis.fa.gz", EXAMPLE / "arabidopsis.gff3.gz"
@@ -19,8 +19,8 @@ def command(folder: Path, **given: Any) -> None:
     The genes are then compared with the Araport11 reference.
     """
     from genecad.evaluation import evaluate
+    from genecad.progress import Progress
     from genecad.stages.predict import predict
-    from genecad.stages.progress import Progress
 
     genes = predict(GENOME, folder, given)
     figures = evaluate(REFERENCE, genes)["cds"]["locus"]

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from genecad.cli._options import files_argument, folder_option, options_of
-from genecad.stages.options import ModelOptions, RunOptions, ThreadOptions, build
+from genecad.options import ModelOptions, RunOptions, ThreadOptions, build
 
 
 @click.command("infer")
@@ -16,8 +16,8 @@ def command(files: tuple[Path, ...], folder: Path, quiet: bool, **given: Any) ->
 
     FILES are shards from `genecad plan`, or folders of them.
     """
+    from genecad.progress import Progress
     from genecad.stages.infer import infer
-    from genecad.stages.progress import Progress
     from genecad.stages.shards import expand
 
     options, threads = build(ModelOptions, given), build(ThreadOptions, given).count

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from genecad.cli._options import files_argument, folder_option, options_of
-from genecad.stages.options import OutputOptions, RunOptions
+from genecad.options import OutputOptions, RunOptions
 
 
 @click.command("merge")
@@ -17,8 +17,8 @@ def command(
 
     FILES are all the files from `genecad decode`, or folders of them.
     """
+    from genecad.progress import Progress
     from genecad.stages.merge import Results, merge, open_parts
-    from genecad.stages.progress import Progress
     from genecad.stages.shards import expand
 
     groups = open_parts(expand(files, "genes"))

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from genecad.cli._options import PATH, bases, folder_option, options_of
-from genecad.stages.options import RunOptions
+from genecad.options import RunOptions
 
 
 @click.command("plan")
@@ -14,8 +14,8 @@ from genecad.stages.options import RunOptions
 def command(genome: Path, folder: Path, shard_size: int, quiet: bool) -> None:
     """Stage 2: divide a tokenized genome into shards."""
     from genecad.io.store import Store
+    from genecad.progress import Progress
     from genecad.stages.plan import write_shards
-    from genecad.stages.progress import Progress
 
     shards = write_shards(Store(genome, "genome"), folder, shard_size)
     Progress(quiet).say(f"{len(shards):,} shards: {folder}")

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from genecad.cli._options import fasta_option, folder_option, options_of
-from genecad.stages.options import PREDICT_OPTIONS
+from genecad.options import PREDICT_OPTIONS
 
 
 @click.command("predict")

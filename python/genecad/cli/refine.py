@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from genecad.cli._options import PATH, fasta_option, options_of
-from genecad.stages.options import GeneFilter, RefineOptions, RunOptions, ThreadOptions, build
+from genecad.options import GeneFilter, RefineOptions, RunOptions, ThreadOptions, build
 
 
 @click.command("refine")
@@ -28,9 +28,9 @@ def command(annotation: Path, fasta: Path, device: str, quiet: bool, **given: An
     ANNOTATION is a GFF3 or GTF file from any tool. `predict` and `decode` do the same by
     themselves, with the same options.
     """
-    from genecad.stages.progress import Progress
-    from genecad.stages.refine import refine
-    from genecad.stages.refinement import Refinement
+    from genecad.progress import Progress
+    from genecad.refine.annotation_file import refine
+    from genecad.refine.settings import Refinement
 
     refinement = Refinement(build(RefineOptions, given), device=device)
     outputs = {

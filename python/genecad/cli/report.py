@@ -47,7 +47,7 @@ def command(
 
     ANNOTATION is an output folder of `genecad predict`, or any GFF3 or GTF file.
     """
-    from genecad.stages.report import ReportInputs, report
+    from genecad.report.annotation_file import ReportInputs, report
 
     for path in report(ReportInputs(**inputs), output, regions, bigwig):
         click.echo(click.format_filename(path))

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from genecad.cli._options import PATH, fasta_option, options_of
-from genecad.stages.options import GenomeOptions, RunOptions, build
+from genecad.options import GenomeOptions, RunOptions, build
 
 
 @click.command("tokenize")
@@ -13,7 +13,7 @@ from genecad.stages.options import GenomeOptions, RunOptions, build
 @options_of(GenomeOptions, RunOptions)
 def command(fasta: Path, output: Path, quiet: bool, **given: Any) -> None:
     """Stage 1: check a FASTA file and store its bases."""
-    from genecad.stages.progress import Progress
+    from genecad.progress import Progress
     from genecad.stages.tokenize import tokenize
 
     progress = Progress(quiet)

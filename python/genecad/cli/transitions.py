@@ -19,8 +19,8 @@ def command(fasta: Path, annotation: Path, output: Path) -> None:
     from genecad.decode.transitions import count_transitions, estimate
     from genecad.errors import GenecadError
     from genecad.io.atomic import atomic_path, protect_input
-    from genecad.train.prepare import annotated_sequences
-    from genecad.train.samples import Sample
+    from genecad.train.data.prepare import annotated_sequences
+    from genecad.train.data.samples import Sample
 
     for source in (fasta, annotation):
         protect_input(source, [output])

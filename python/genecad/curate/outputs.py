@@ -15,7 +15,7 @@ from genecad.errors import GenecadError
 from genecad.io.atomic import atomic_path
 from genecad.io.bed import read_intervals
 from genecad.io.gff import gff3_header, gff3_rows
-from genecad.train.samples import FILE_COLUMNS, Sample
+from genecad.train.data.samples import FILE_COLUMNS, Sample
 
 PASS_TAG = "passPlantCADFilter"
 """The GeneCAD authors' name for it."""

@@ -16,9 +16,9 @@ from genecad.errors import GenecadError
 from genecad.genes import Gene, Transcript
 from genecad.io.atomic import atomic_path, protect_input
 from genecad.io.text import open_text
-from genecad.stages.progress import Progress
-from genecad.train.prepare import annotated_sequences, fingerprint
-from genecad.train.samples import FILE_COLUMNS, Sample
+from genecad.progress import Progress
+from genecad.train.data.prepare import annotated_sequences, fingerprint
+from genecad.train.data.samples import FILE_COLUMNS, Sample
 
 if TYPE_CHECKING:
     from genecad.models.foundation.masked import MaskedModel

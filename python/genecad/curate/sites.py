@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genecad.genes import Bases, Strand, Transcript
-from genecad.models.windows import Window
+from genecad.scoring.windows import Window
 from genecad.tokens import BASE_BITS, Tokens
 
 FEATURES = ("start", "stop", "donor", "acceptor")

@@ -14,9 +14,9 @@ from torch.nn import functional
 
 from genecad.models.framed import CONTENT, LOGITS, framed_loss, quantize_framed
 from genecad.models.network import Network, Windowing, both_strands
-from genecad.models.structure_loss import structure_loss
 from genecad.schemes import FRAMED
 from genecad.tokens import BASE_BITS, N
+from genecad.train.losses.structure import structure_loss
 
 # Bases per step are multiples of 3, so that a reading frame keeps its channels from step to step,
 # and odd, so that a grid can be centred on a sequence of any length.
@@ -156,7 +156,7 @@ class CompactNetwork(Network):
         hmm: bool = False,
         f1: float = 0.0,
     ) -> None:
-        """`hmm` and `f1` add to the training loss; see `genecad.models.structure_loss`."""
+        """`hmm` and `f1` add to the training loss; see `genecad.train.losses.structure`."""
         super().__init__()
         self.architecture = {
             "widths": list(widths),

@@ -9,14 +9,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from genecad import labels as label
-from genecad.schemes import FRAMED, NO_SITE
+from genecad.schemes import CONTENT_FLOOR, FRAMED, NO_SITE, SITE_FLOOR
 
 CONTENT, SITES = len(FRAMED.content), len(FRAMED.sites)
 LOGITS = CONTENT + SITES
 SITE_WEIGHT = 100.0
 """Sites are rare, and the decoder leans on them more than on content."""
-CONTENT_FLOOR, SITE_FLOOR = -8.0, -7.0
-"""In nats. Lower scores say nothing more, and flat stretches compress and decode quickly."""
 
 
 def framed_loss(logits: Tensor, labels: Tensor, missing: Tensor) -> Tensor:

@@ -40,7 +40,7 @@ class Network(nn.Module, ABC):
     def __init__(self) -> None:
         super().__init__()
         self.structure_loss: nn.Module | None = None
-        """Added to `loss` in training; see `genecad.models.structure_loss`."""
+        """Added to `loss` in training; see `genecad.train.losses.structure`."""
 
     @abstractmethod
     def forward(self, tokens: Tensor) -> Tensor:

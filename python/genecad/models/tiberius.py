@@ -9,10 +9,10 @@ from torch.nn import functional
 
 from genecad.models.inputs import Inputs
 from genecad.models.network import Network, Windowing, both_strands, in_genome_order
-from genecad.models.state_loss import softmax, state_loss
-from genecad.models.structure_loss import PosteriorLoss
 from genecad.schemes import TIBERIUS
 from genecad.tokens import BASE_BITS, LETTERS, SOFT_MASKED
+from genecad.train.losses.states import softmax, state_loss
+from genecad.train.losses.structure import PosteriorLoss
 
 SIZES = {"8M": (128, 372), "2M": (64, 186)}
 """Filters of a convolution, and units of an LSTM in each direction."""

@@ -14,10 +14,10 @@ from transformers import AutoModel, AutoTokenizer, T5EncoderModel
 from transformers.utils import logging
 
 from genecad.errors import GenecadError
-from genecad.models.devices import choose_devices, one_thread_each
 from genecad.models.foundation import bases, outside
 from genecad.models.hub import Snapshot, fetch
-from genecad.models.runner import has_bfloat16
+from genecad.scoring.devices import choose_devices, one_thread_each
+from genecad.scoring.runner import has_bfloat16
 
 T5_VOCABULARY = "spiece.model"
 BATCH_TOKENS = {"cpu": 1024, "cuda": 8192}

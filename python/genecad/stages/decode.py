@@ -15,13 +15,13 @@ from genecad.io import parts
 from genecad.io.formats import Header
 from genecad.io.products import products
 from genecad.io.store import SCORES, TOKENS, Span, Store, Track
+from genecad.options import GeneFilter, RefineOptions, build, pick
+from genecad.refine.settings import Refinement, accepted, sequence_gff3
+from genecad.report.summary import SequenceCounts, count_sequence
 from genecad.schemes import Scheme
-from genecad.stages.options import GeneFilter, RefineOptions, build, pick
-from genecad.stages.refinement import Refinement, accepted, sequence_gff3
 from genecad.stages.shards import check_same_run, has_header, in_order
-from genecad.stages.summary import SequenceCounts, count_sequence
-from genecad.stages.workers import Workers
 from genecad.version import __version__
+from genecad.workers import Workers
 
 SAME_RUN = ("genome", "plan", "model")
 

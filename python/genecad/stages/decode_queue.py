@@ -14,10 +14,10 @@ import loky
 from genecad.errors import GenecadError
 from genecad.genes import STRANDS
 from genecad.io.store import Store
+from genecad.progress import Progress
 from genecad.stages.decode import GeneSettings, decode_group, group_scores
-from genecad.stages.progress import Progress
 from genecad.stages.shards import genes_file_name
-from genecad.stages.workers import Workers
+from genecad.workers import Workers
 
 
 class DecodeQueue:

@@ -13,15 +13,15 @@ import numpy as np
 from genecad.errors import GenecadError
 from genecad.io.formats import Header
 from genecad.io.store import SCORES, TOKENS, Span, Store, StoreWriter, Track, write_store
-from genecad.models.devices import choose_devices, one_thread_each
-from genecad.models.runner import Job, Runner
-from genecad.models.windows import lay_out
+from genecad.options import ModelOptions
+from genecad.progress import Progress
 from genecad.schemes import Scores
-from genecad.stages.options import ModelOptions
+from genecad.scoring.devices import choose_devices, one_thread_each
+from genecad.scoring.runner import Job, Runner
+from genecad.scoring.windows import lay_out
 from genecad.stages.plan import FLANK, ShardInput
-from genecad.stages.progress import Progress
 from genecad.stages.shards import has_header
-from genecad.stages.workers import Workers
+from genecad.workers import Workers
 
 BATCHES_PER_GPU = 10
 """Under way at once. Each holds pinned memory until a thread has compressed its scores."""

@@ -15,10 +15,10 @@ from genecad.io.annotation import read_annotation
 from genecad.io.atomic import atomic_path
 from genecad.io.formats import Header
 from genecad.io.gff import comment_lines, escape_name, gff3_header, gtf_rows
+from genecad.progress import Progress
 from genecad.report import render_report
-from genecad.stages.progress import Progress
+from genecad.report.summary import SequenceCounts, summarize
 from genecad.stages.shards import check_same_run, in_order
-from genecad.stages.summary import SequenceCounts, summarize
 
 SUMMARY_VERSION = 1
 GTF, SUMMARY, REPORT = "final.gtf", "summary.json", "report.html"

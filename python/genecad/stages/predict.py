@@ -8,10 +8,7 @@ from typing import Any
 from genecad.genes import Gene
 from genecad.io.atomic import locked, protect_input, refuse_folder, remove_leftovers
 from genecad.io.store import Store
-from genecad.stages.decode import GeneSettings
-from genecad.stages.decode_queue import DecodeQueue
-from genecad.stages.merge import Results, merge, open_parts
-from genecad.stages.options import (
+from genecad.options import (
     PREDICT_OPTIONS,
     GenomeOptions,
     ModelOptions,
@@ -21,11 +18,14 @@ from genecad.stages.options import (
     ThreadOptions,
     build,
 )
+from genecad.progress import Progress
+from genecad.stages.decode import GeneSettings
+from genecad.stages.decode_queue import DecodeQueue
+from genecad.stages.merge import Results, merge, open_parts
 from genecad.stages.plan import ShardInput, plan
-from genecad.stages.progress import Progress
 from genecad.stages.shards import FILE_NAME, files_in, genes_file_name
 from genecad.stages.tokenize import genome_name, tokenize
-from genecad.stages.workers import Workers
+from genecad.workers import Workers
 
 GENOME = "genome.zarr.zip"
 

@@ -13,8 +13,8 @@ from genecad.io.atomic import atomic_path, protect_input
 from genecad.io.fasta import read_pieces
 from genecad.io.numeric import NumericTracks, Values
 from genecad.io.store import NUMERIC, TOKENS, Sequences, Store, Track, write_store
-from genecad.stages.options import SKIP_REASONS, GenomeOptions
-from genecad.stages.progress import Advance, Progress
+from genecad.options import SKIP_REASONS, GenomeOptions
+from genecad.progress import Advance, Progress
 from genecad.tokens import BASE_BITS, N, Tokens, letter_cases
 
 SUFFIXES = (".gz", ".bgz", ".fa", ".fasta", ".fna", ".fas", ".fsa", ".mfa", ".txt")

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from genecad.models.compact import GRID, CompactNetwork
 from genecad.models.framed import CONTENT
-from genecad.models.int8 import measure_ranges
+from genecad.scoring.int8 import measure_ranges
 
 FEWEST_BASES, MOST_BASES = 400_000, 2_000_000
 """Between these, the gate is fitted on a tenth as many as were trained on."""

@@ -10,7 +10,7 @@ from lightning.pytorch import Trainer
 
 from genecad.errors import GenecadError
 from genecad.memory import keep_freed_memory
-from genecad.models.runner import has_bfloat16
+from genecad.scoring.runner import has_bfloat16
 from genecad.train.loop import Loop
 
 WORKERS_PER_GPU = 8

@@ -23,14 +23,10 @@ from genecad.models.compact import CompactNetwork
 from genecad.models.network import Network
 from genecad.schemes import FRAMED
 from genecad.tokens import letter_cases
-from genecad.train.batches import Batches
 from genecad.train.calibrate import calibrate, calibration_bases
-from genecad.train.gene_loss import GeneLoss
-from genecad.train.hardware import Hardware, fit
-from genecad.train.loop import Budget, Loop, Spent
-from genecad.train.material import gather_material
-from genecad.train.objective import Objective
-from genecad.train.prepare import (
+from genecad.train.data.batches import Batches
+from genecad.train.data.material import gather_material
+from genecad.train.data.prepare import (
     Prepared,
     annotated_sequences,
     fingerprint,
@@ -38,8 +34,12 @@ from genecad.train.prepare import (
     prepare,
     sequence_tracks,
 )
+from genecad.train.data.samples import Sample, read_samples
+from genecad.train.hardware import Hardware, fit
+from genecad.train.loop import Budget, Loop, Spent
+from genecad.train.losses.genes import GeneLoss
+from genecad.train.losses.objective import Objective
 from genecad.train.recipe import RECIPES
-from genecad.train.samples import Sample, read_samples
 from genecad.train.validate import Annotated, validate
 
 FINE_TUNING_RATE = 0.1

@@ -11,7 +11,7 @@ from genecad.evaluation.cds import cds_figures
 from genecad.genes import STRANDS, Gene
 from genecad.io.numeric import Values
 from genecad.models.network import Network
-from genecad.models.runner import Runner, score_sequence
+from genecad.scoring.runner import Runner, score_sequence
 from genecad.tokens import Tokens
 
 Annotated = Sequence[tuple[str, Tokens, list[Gene]]]

@@ -18,10 +18,10 @@ from transformers import AutoModelForMaskedLM, PreTrainedTokenizerFast
 from genecad.errors import GenecadError
 from genecad.io.atomic import atomic_path
 from genecad.memory import keep_freed_memory
-from genecad.models.devices import choose_devices
 from genecad.models.foundation import bases, outside
 from genecad.models.foundation.caduceus import PLANTCAD_IDS, Caduceus, published_name
-from genecad.models.runner import has_bfloat16
+from genecad.scoring.devices import choose_devices
+from genecad.scoring.runner import has_bfloat16
 from genecad.tokens import N, Tokens
 
 MASK = N + 1

@@ -10,9 +10,9 @@ from genecad.models.foundation.caduceus import PLANTCAD_IDS
 from genecad.models.foundation.head import VOCABULARY, GatedClassifier, encode, modern_bert
 from genecad.models.foundation.tags import ROUGH_SHARES, TAGS, class_logits, quantize_tags, tag_loss
 from genecad.models.network import Network, Windowing, both_strands
-from genecad.models.structure_loss import structure_loss
 from genecad.schemes import FIVE_CLASS
 from genecad.tokens import BASE_BITS
+from genecad.train.losses.structure import structure_loss
 
 DEFAULT_BASE = "kuleshov-group/PlantCAD2-Small-l24-d0768"
 LONGEST_WINDOW = 32_768

@@ -19,8 +19,8 @@ from genecad.io.atomic import atomic_path, protect_input
 from genecad.io.text import open_text
 from genecad.report import render_report
 from genecad.report.region import Region, parse_region, view_region
+from genecad.report.summary import count_sequence, summarize
 from genecad.stages.merge import REPORT, SUMMARY, SUMMARY_VERSION, Results
-from genecad.stages.summary import count_sequence, summarize
 
 if TYPE_CHECKING:
     from genecad.report.tracks import Probabilities

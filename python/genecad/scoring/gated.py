@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from genecad.models.compact import GRID, CompactNetwork
 from genecad.models.framed import CONTENT, CONTENT_FLOOR, LOGITS, quantize_framed
-from genecad.models.windows import size_step
 from genecad.schemes import FRAMED, NO_SITE, reversed_rows
+from genecad.scoring.windows import size_step
 
 LEAST_CHANCE = 0.1
 """Of holding part of a gene, for a cell to be finished."""

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from genecad.genes import is_complete_orf
 from genecad.io.fasta import read_fasta
 from genecad.tokens import BASE_BITS, SOFT_MASKED, C, G, N, Tokens, reverse_complement
-from genecad.train.augment import Material
-from genecad.train.codons import rewriting_table
-from genecad.train.prepare import Prepared
-from genecad.train.samples import Sample
+from genecad.train.data.augment import Material
+from genecad.train.data.codons import rewriting_table
+from genecad.train.data.prepare import Prepared
+from genecad.train.data.samples import Sample
 
 INTRON_POOL = 2_000_000
 """Bases from each genome, so that small genomes count too."""

@@ -16,13 +16,13 @@ from genecad.decode.decoder import Decoder
 from genecad.decode.lattice import forward_backward
 from genecad.decode.options import DecodeOptions
 from genecad.decode.posterior import add_site_use
+from genecad.decode.site_rules import apply_site_rules
 from genecad.decode.steps import junctions_of
 from genecad.decode.strand import StrandView
 from genecad.genes import STRANDS
 from genecad.labels import ANY_NONCODING, Labels
 from genecad.models.framed import CONTENT, SITE_WEIGHT, quantize_framed
 from genecad.models.network import in_genome_order
-from genecad.models.site_rules import apply_site_rules
 from genecad.schemes import FRAMED, Scores
 from genecad.tokens import Tokens
 

@@ -7,8 +7,8 @@ from torch.nn import functional
 from genecad import labels as label
 from genecad.decode.options import DecodeOptions
 from genecad.decode.tiberius import tiberius_graph
-from genecad.models.state_loss import f1_loss, softmax, state_loss, trust
 from genecad.schemes import FRAMED, Scheme
+from genecad.train.losses.states import f1_loss, softmax, state_loss, trust
 
 CODING_CONTENT = FRAMED.content[label.CDS0 :]
 CODING_SITES = [site for site in FRAMED.sites if not site.startswith("utr")]

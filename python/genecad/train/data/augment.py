@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from genecad import labels as label
 from genecad.labels import CDS0, CDS2, CONTENT_BITS, INTERGENIC, INTRON, UTR5, UTR_INTRON, Labels
 from genecad.tokens import BASE_BITS, COMPLEMENT, SOFT_MASKED, A, C, G, N, T, Tokens
-from genecad.train.codons import GC3_LEVELS
+from genecad.train.data.codons import GC3_LEVELS
 
 FREE, BRANCH, FIXED = range(3)
 """How far a base may change: at will, only by substitution, or not at all."""

@@ -9,16 +9,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from genecad.decode.site_rules import apply_site_rules
 from genecad.errors import GenecadError
 from genecad.genes import Bases
 from genecad.models.compact import CompactNetwork
-from genecad.models.gated import GatedNetwork
-from genecad.models.int8 import Int8Network, has_int8
 from genecad.models.network import Network
-from genecad.models.second_look import SecondLook
-from genecad.models.site_rules import apply_site_rules
-from genecad.models.windows import Rows, Window, lay_out
 from genecad.schemes import FRAMED, NO_SITE, Scores
+from genecad.scoring.gated import GatedNetwork
+from genecad.scoring.int8 import Int8Network, has_int8
+from genecad.scoring.second_look import SecondLook
+from genecad.scoring.windows import Rows, Window, lay_out
 from genecad.tokens import BASE_BITS, N, Tokens
 
 CPU_BATCH_BASES = 1 << 16

@@ -13,10 +13,10 @@ from genecad.io.annotation import read_annotation
 from genecad.io.atomic import atomic_path, protect_input
 from genecad.io.gff import gff3_header
 from genecad.io.products import products
+from genecad.options import GeneFilter
+from genecad.progress import Progress
 from genecad.refine.join import is_partial, mark_open_ends
-from genecad.stages.options import GeneFilter
-from genecad.stages.progress import Progress
-from genecad.stages.refinement import Refinement, accepted, sequence_gff3
+from genecad.refine.settings import Refinement, accepted, sequence_gff3
 from genecad.version import __version__
 
 

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from genecad.genes import Gene
+from genecad.options import PREDICT_OPTIONS
 from genecad.stages import predict as stages
-from genecad.stages.options import PREDICT_OPTIONS
 
 
 def predict(fasta: str | Path, output: str | Path | None = None, **options: Any) -> Iterator[Gene]:

@@ -13,10 +13,10 @@ from torch.utils.data import IterableDataset, get_worker_info
 from genecad.io.numeric import Values
 from genecad.labels import INTERGENIC, Labels
 from genecad.tokens import N, Tokens
-from genecad.train.augment import Material, augment, draw_drift
-from genecad.train.prepare import Prepared, open_prepared
+from genecad.train.data.augment import Material, augment, draw_drift
+from genecad.train.data.prepare import Prepared, open_prepared
+from genecad.train.data.samples import Sample
 from genecad.train.recipe import Recipe
-from genecad.train.samples import Sample
 
 SIZE_POWER = 0.7
 """Genomes are drawn by their gene count to this power, so that small ones are not drowned."""

@@ -9,11 +9,11 @@ from genecad.decode.options import DecodeOptions
 from genecad.errors import needing_extra
 from genecad.genes import Bases, Gene
 from genecad.io.gff import gff3_rows, sequence_region
+from genecad.options import MASKED_FRACTION, GeneFilter, RefineOptions
 from genecad.refine.join import Joiner
-from genecad.refine.refiner import Refined, Refiner
 from genecad.refine.screen import Screen
-from genecad.stages.options import MASKED_FRACTION, GeneFilter, RefineOptions
-from genecad.stages.summary import masked_fraction
+from genecad.refine.steps import Refined, Refiner
+from genecad.report.summary import masked_fraction
 
 if TYPE_CHECKING:
     from genecad.refine.ensemble import Ensemble

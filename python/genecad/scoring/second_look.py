@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from genecad.labels import CDS0, CDS1, CDS2
 from genecad.models.framed import CONTENT, LOGITS, SITE_FLOOR
-from genecad.models.windows import size_step
 from genecad.schemes import FRAMED, NO_SITE, Scores
+from genecad.scoring.windows import size_step
 from genecad.tokens import BASE_BITS, N, Tokens, reverse_complement
 
 SHIFT = 40

@@ -1,7 +1,7 @@
 """The settings of the stages. The command line and the Python API both take these fields."""
 
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from genecad.decode.options import DecodeOptions
 from genecad.errors import GenecadError
@@ -10,7 +10,6 @@ if TYPE_CHECKING:  # NumPy and PyTorch would slow down --help.
     from genecad.genes import Transcript
     from genecad.models.folder import Model
 
-Options = TypeVar("Options")
 
 MASKED_FRACTION = "masked_fraction"
 """The attribute of a transcript that has the lower-case share of its CDS."""
@@ -35,13 +34,13 @@ def option(
     return field(default=default, metadata=metadata)
 
 
-def pick(kind: type[Options], given: dict[str, Any]) -> dict[str, Any]:
+def pick[Options](kind: type[Options], given: dict[str, Any]) -> dict[str, Any]:
     """The given values that are fields of a dataclass. None counts as not given."""
     names = (each.name for each in fields(kind))  # type: ignore[arg-type]
     return {name: given[name] for name in names if given.get(name) is not None}
 
 
-def build(kind: type[Options], given: dict[str, Any]) -> Options:
+def build[Options](kind: type[Options], given: dict[str, Any]) -> Options:
     return kind(**pick(kind, given))
 
 

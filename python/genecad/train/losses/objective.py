@@ -9,7 +9,7 @@ from genecad.errors import GenecadError
 from genecad.models.framed import framed_imitation_loss
 from genecad.models.network import Network, both_strands
 from genecad.schemes import FRAMED
-from genecad.train.gene_loss import GeneLoss
+from genecad.train.losses.genes import GeneLoss
 
 
 class Objective(nn.Module):

@@ -18,7 +18,7 @@ from genecad.io.fasta import read_fasta
 from genecad.io.numeric import NumericTracks, Values, track_files
 from genecad.labels import ANY_CONTENT, INTERGENIC, Labels, is_trusted, label_sequence
 from genecad.tokens import BASE_BITS, SOFT_MASKED, A, G, N, T, Tokens, reverse_complement
-from genecad.train.samples import Sample
+from genecad.train.data.samples import Sample
 from genecad.version import __version__
 
 UNKNOWN_END = 2000

@@ -16,8 +16,8 @@ from torch.utils.hooks import RemovableHandle
 from genecad.io.fasta import read_fasta
 from genecad.models.compact import CODON_TAPS, GRID, Block, CompactNetwork, codons_of
 from genecad.models.folder import SHIPPED
-from genecad.models.fused import ZERO_POINT, normed_taps, round_scores, sum_rows
-from genecad.models.gated import GatedNetwork
+from genecad.scoring.fused import ZERO_POINT, normed_taps, round_scores, sum_rows
+from genecad.scoring.gated import GatedNetwork
 from genecad.tokens import N
 
 CALIBRATION_FASTA = SHIPPED.parent / "example" / "arabidopsis.fa.gz"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from genecad.genes import Bases, Gene, Transcript, is_complete_orf, splice
-from genecad.stages.options import MASKED_FRACTION, SKIP_REASONS
+from genecad.options import MASKED_FRACTION, SKIP_REASONS
 from genecad.tokens import BASE_BITS, SOFT_MASKED, N
 
 BLOCK = 1 << 18

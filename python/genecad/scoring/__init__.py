@@ -1,0 +1,1 @@
+"""Running a model: windows, batches, devices and the fast paths."""

@@ -1,0 +1,1 @@
+"""From annotated genomes to batches of training windows."""
