@@ -181,6 +181,6 @@ def test_two_equally_good_starts_halve_the_confidence(random):
     scores = ideal_scores(tokens, [gene])
     scores[0, 200:203, 0] = 0
     scores[0, 203, FRAMED.channel("start")] = scores[0, 200, FRAMED.channel("start")]
-    (transcript,) = decode(tokens, scores)[0].transcripts
+    (transcript,) = decode(tokens, scores, inner_start_cost=0.0)[0].transcripts
     assert transcript.confidence == pytest.approx(0.5, abs=0.1)
     assert transcript.cds_confidence == pytest.approx((transcript.confidence, 1.0), abs=0.01)

@@ -12,7 +12,7 @@ from genecad.decode.grammar import gene_grammar
 from genecad.decode.graph import Kind, tabulate
 from genecad.decode.options import DecodeOptions
 from genecad.decode.posterior import span_probabilities
-from genecad.decode.steps import junctions_of
+from genecad.decode.steps import decision_points
 from genecad.decode.strand import StrandView
 from genecad.decode.viterbi import best_path
 from genecad.genes import STRANDS
@@ -139,27 +139,27 @@ def sparse_case(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_junctions_are_where_their_definition_says(seed):
+def test_points_are_where_their_definition_says(seed):
     view, tables = sparse_case(seed), tabulate(GRAPH, FRAMED)
     stretch, scores = view.read(0, len(view)), view.scores
-    rows, contexts = junctions_of(tables, stretch, seed)
+    rows, contexts = decision_points(tables, stretch, seed)
     has_site = (scores[:, CONTENT:] != NO_SITE).any(axis=1)
     leads = np.sign(scores[:, [UTR5, UTR3]] - scores[:, :1])
     expected = has_site[1:] | has_site[:-1] | (leads[1:] != leads[:-1]).any(axis=1)
     expected |= (np.arange(1, len(view)) + seed) % GRAPH.stride == 0
     assert rows.tolist() == [0, *np.flatnonzero(expected) + 1, len(view)]
-    assert (contexts == junctions_of(TABLES, stretch, seed)[1][rows[:-1]]).all()
+    assert (contexts == decision_points(TABLES, stretch, seed)[1][rows[:-1]]).all()
 
 
 @pytest.mark.parametrize("block", [1, 7, 100])
-def test_blocks_give_the_path_of_a_whole_sequence_when_paths_coast(block):
+def test_blocks_give_the_path_of_a_whole_sequence_between_decision_points(block):
     view, tables = sparse_case(block), tabulate(GRAPH, FRAMED)
     whole = decoded_kinds(tables, view)
     assert len(set(whole)) > 2
     assert (decoded_kinds(tables, view, block=block) == whole).all()
 
 
-def test_coasting_gives_the_real_genes_of_a_step_at_every_base():
+def test_decision_points_give_the_real_genes_of_a_step_at_every_base():
     model, ((_, tokens),) = folder.load(), read_fasta(GENOME)
     fast, plain = (Decoder(FRAMED, DecodeOptions(**model.decoder)) for _ in range(2))
     plain.tables, plain.summed = (each._replace(stride=1) for each in (plain.tables, plain.summed))

@@ -10,7 +10,7 @@ from decoding import CONTENT, ideal_scores, random_gene
 from genecad.decode.lattice import forward_backward
 from genecad.decode.options import DecodeOptions
 from genecad.decode.posterior import add_site_use
-from genecad.decode.steps import junctions_of
+from genecad.decode.steps import decision_points
 from genecad.decode.strand import StrandView
 from genecad.labels import ANY_CONTENT, label_sequence
 from genecad.models.compact import CompactNetwork
@@ -31,7 +31,7 @@ def test_the_total_is_that_of_every_path_and_site_use_is_its_slope(seed):
         return np.logaddexp.reduce(every_path(letters, scores)[1] / 2)
 
     stretch = StrandView("+", encode(letters), scores).read(0, len(letters))
-    lattice = forward_backward(TABLES, stretch, junctions_of(TABLES, stretch, 0), temperature=2)
+    lattice = forward_backward(TABLES, stretch, decision_points(TABLES, stretch, 0), temperature=2)
     assert lattice.log_total == pytest.approx(log_total(scores), abs=1e-5)
 
     use = np.zeros(scores.shape)

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import torch
 
-from genecad.decode.site_rules import apply_site_rules
 from genecad.errors import GenecadError
 from genecad.models import folder
 from genecad.models.network import Windowing
@@ -78,7 +77,6 @@ def test_batched_scores_equal_those_of_one_window_at_a_time(network):
     for window in lay_out(len(tokens), network.windowing):
         with torch.no_grad():
             (scores,) = network.scores(torch.from_numpy(window.tokens(tokens))[None]).numpy()
-        apply_site_rules(window.tokens(tokens), scores)
         cores.append(scores[:, window.core_start - window.start : window.core_end - window.start])
     batched = score_sequence(Runner(network, precision="float32"), tokens)
     assert np.abs(batched.astype(int) - np.concatenate(cores, axis=1)).max() <= 1

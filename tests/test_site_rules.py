@@ -3,9 +3,14 @@ import re
 import numpy as np
 import pytest
 
-from genecad.decode.site_rules import DONORS, INNER_START_COST, START, apply_site_rules
+from genecad.decode.options import DecodeOptions, stored_settings
+from genecad.decode.site_rules import BONUS, DONORS, FLOOR, START, site_rules
+from genecad.decode.strand import StrandView
+from genecad.genes import STRANDS
 from genecad.schemes import FRAMED, NO_SITE
 from genecad.tokens import encode, reverse_complement, to_letters
+
+RULES = site_rules(FRAMED, DecodeOptions())
 
 
 def blank_scores(length):
@@ -19,15 +24,16 @@ def test_a_start_costs_more_after_an_open_atg_in_its_frame(seed):
     tokens = encode("".join(words))
     scores = blank_scores(len(tokens))
     scores[..., START] = 0
-    apply_site_rules(tokens, scores)
     open_frame = re.compile("ATG((?!TAA|TAG|TGA)...){0,99}$")
-    for bases, found in ((tokens, scores[0]), (reverse_complement(tokens), scores[1, ::-1])):
+    for strand, bases in zip(STRANDS, (tokens, reverse_complement(tokens)), strict=True):
+        view = StrandView(strand, tokens, scores[0], RULES)
+        found = np.concatenate([view.read(0, 700).scores, view.read(700, len(view)).scores])
         letters = to_letters(bases)
         inner = [
             bool(open_frame.search(letters, max(0, end - 400), end)) for end in range(len(letters))
         ]
         assert any(inner)
-        assert (found[:, START] == -INNER_START_COST * np.array(inner)).all()
+        assert (found[:, START] == -RULES.inner_start_cost * np.array(inner)).all()
 
 
 def test_the_phases_of_a_splice_site_move_towards_the_best_and_closed_ones_stay_closed():
@@ -35,5 +41,19 @@ def test_the_phases_of_a_splice_site_move_towards_the_best_and_closed_ones_stay_
     scores[1, 0, DONORS : DONORS + 4] = 10, -40, NO_SITE, 0
     expected = scores.copy()
     expected[1, 0, DONORS : DONORS + 4] = 10, -20, NO_SITE, 4
-    apply_site_rules(encode("C"), scores)
-    assert (scores == expected).all()
+    assert (StrandView("+", encode("C"), scores[1], RULES).read(0, 1).scores == expected[1]).all()
+    assert scores[1, 0, DONORS + 1] == -40
+
+
+def test_a_bonus_opens_a_site_that_scored_under_the_floor():
+    scores = blank_scores(4)[0]
+    scores[2, DONORS] = 8
+    bonuses = np.array([(1, DONORS, 2.0), (2, DONORS, 2.0), (3, DONORS, 99.0)], BONUS)
+    found = StrandView("+", encode("CCCC"), scores, RULES, bonuses).read(0, 4).scores
+    assert found[:, DONORS].tolist() == [NO_SITE, FLOOR + 16, 24, 127]
+
+
+def test_scores_that_were_stored_with_the_rules_applied_do_not_get_them_twice():
+    old, new = {"decoder": {}}, {"decoder": {}, "raw_sites": True}
+    assert site_rules(FRAMED, DecodeOptions(**stored_settings(old))) is None
+    assert site_rules(FRAMED, DecodeOptions(**stored_settings(new))) == RULES

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from genecad.decode.graph import Graph, Kind, tabulate
 from genecad.decode.options import GRAPHS, DecodeOptions
 from genecad.decode.posterior import span_probabilities
+from genecad.decode.site_rules import site_rules
 from genecad.decode.strand import ScoreTrack, StrandView
 from genecad.decode.viterbi import best_path
 from genecad.genes import Bases, Gene, Interval, Strand, Transcript
@@ -24,7 +25,6 @@ FLANK = 500
 CLUSTER_LIMIT = 100_000
 """Close neighbours are weighed together, as they might be one gene, up to this many bases."""
 
-DOUBT_WEIGHT = 0.5
 UTR_ENDS = 100
 
 
@@ -40,6 +40,7 @@ class Decoder:
 
     def __init__(self, scheme: Scheme, options: DecodeOptions) -> None:
         self.scheme, self.options = scheme, options
+        self.rules = site_rules(scheme, options)
         build = resolve_name(GRAPHS[options.graph])
         self.graph: Graph = build(scheme, options)
         self.tables = tabulate(self.graph, scheme)
@@ -56,7 +57,7 @@ class Decoder:
         """The genes on one strand of a sequence, in genome order and without IDs."""
         if not len(bases):
             return []
-        view = StrandView(strand, bases, scores)
+        view = StrandView(strand, bases, scores, self.rules)
         borders, states = best_path(self.tables, view)
         columns = borders[:-1], borders[1:], self.tables.kinds[states], states
         runs = map(Run, *(column.tolist() for column in columns))
@@ -87,8 +88,8 @@ class Decoder:
         # One more base on each side, so that a longer exon does not count as agreeing.
         bordered = (np.array(spans) + np.array([-1, 1]) - region.start).clip(0, len(kinds))
         posteriors = span_probabilities(tables, stretch, kinds, bordered, self.options.temperature)
-        doubts = self._site_doubts(stretch.scores, np.array(spans) - region.start)
-        chances = zip(posteriors.tolist(), doubts.tolist(), strict=True)
+        losses = self._site_losses(stretch.scores, np.array(spans) - region.start)
+        chances = zip(posteriors.tolist(), losses.tolist(), strict=True)
         for locus in loci:
             cds = [run for run in locus if run.kind == Kind.CDS]
             coding_bases = np.concatenate(
@@ -96,15 +97,15 @@ class Decoder:
             )
             transcript = self._transcript(view, locus, cds, coding_bases)
             (whole, _), exons = next(chances), list(islice(chances, len(cds)))
-            mean_doubt = sum(doubt for _, doubt in exons) / len(exons)
-            transcript.confidence = confidence = _confidence(whole, mean_doubt)
-            by_exon = tuple(max(_confidence(*exon), confidence) for exon in exons)
+            mean_loss = sum(loss for _, loss in exons) / len(exons)
+            transcript.confidence = confidence = self._confidence(whole, mean_loss)
+            by_exon = tuple(max(self._confidence(*exon), confidence) for exon in exons)
             transcript.cds_confidence = by_exon if view.strand == "+" else by_exon[::-1]
             if transcript.cds_length - transcript.phase >= 3:
                 yield transcript
 
-    def _site_doubts(self, scores: NDArray, spans: NDArray) -> NDArray:
-        """The mean surprise, in nats, of the best site at each of a span's two borders."""
+    def _site_losses(self, scores: NDArray, spans: NDArray) -> NDArray:
+        """The mean cross-entropy, in nats, of the best site at each of a span's two borders."""
         if not self.scheme.sites:
             return np.zeros(len(spans))
         beside = (spans[..., None] + np.array([-1, 0])).clip(0, len(scores) - 1)
@@ -135,10 +136,9 @@ class Decoder:
             lacks_stop=spare > 0 or protein.find("*") != codons - 1,
         )
 
-
-def _confidence(posterior: float, site_doubt: float) -> float:
-    """A posterior is high wherever the graph leaves no rival, so weak sites count against it."""
-    return round(posterior * math.exp(-DOUBT_WEIGHT * site_doubt), 3)
+    def _confidence(self, posterior: float, site_loss: float) -> float:
+        """A posterior is high wherever the graph leaves no rival, so weak sites lower it."""
+        return round(posterior * math.exp(-self.options.site_loss_weight * site_loss), 3)
 
 
 def _clusters(loci: list[list[Run]], length: int) -> Iterator[tuple[Interval, list[list[Run]]]]:

@@ -39,96 +39,98 @@ DONOR = ((0, "G"), (1, "TC"))
 ACCEPTOR = ((-2, "A"), (-1, "G"))
 
 
-class Place(NamedTuple):
+class GeneState(NamedTuple):
     kind: Kind
     codon: str
-    age: int = 0
+    length: int = 0
     """Bases since the exon or intron began, counted only as far as it matters."""
 
 
-class Move(NamedTuple):
-    target: Place
+class Transition(NamedTuple):
+    target: GeneState
     weight: float = 0.0
     bases: tuple[tuple[int, str], ...] = ()
     site: str | None = None
     exit_site: str | None = None
 
 
-INTERGENIC = Place(Kind.INTERGENIC, "before start")
-UTR5 = Place(Kind.UTR5, "before start")
-UTR3 = Place(Kind.UTR3, "stopped")
+INTERGENIC = GeneState(Kind.INTERGENIC, "before start")
+UTR5 = GeneState(Kind.UTR5, "before start")
+UTR3 = GeneState(Kind.UTR3, "stopped")
 
 
 def gene_grammar(scheme: Scheme, options: DecodeOptions) -> Graph:
-    places, numbers, edges = [INTERGENIC], {INTERGENIC: 0}, []
-    for source, place in enumerate(places):
-        for target, *rest in _moves(place, options):
+    found, numbers, edges = [INTERGENIC], {INTERGENIC: 0}, []
+    for source, state in enumerate(found):
+        for target, *rest in _transitions(state, options):
             if target not in numbers:
-                numbers[target] = len(places)
-                places.append(target)
+                numbers[target] = len(found)
+                found.append(target)
             edges.append(Edge(source, numbers[target], *rest))  # type: ignore[arg-type]
-    states = tuple(_state(place, options) for place in places)
+    states = tuple(_state(state, options) for state in found)
     weights = options.content_weight, options.site_weight
     return Graph(states, tuple(edges), *weights, options.beam, STRIDE if scheme.sites else 1)
 
 
-def _moves(place: Place, options: DecodeOptions) -> Iterator[Move]:
-    read = BASES_READ.get(place.codon, 0)
-    if place.kind in (Kind.INTRON, Kind.UTR_INTRON):
-        yield Move(place._replace(age=min(place.age + 1, options.min_intron_length)))
-        if place.age == options.min_intron_length:
-            acceptor = f"acceptor{read}" if place.kind == Kind.INTRON else "utr_acceptor"
-            for move in _exonic_moves(place, options):
-                yield move._replace(bases=move.bases + ACCEPTOR, exit_site=acceptor)
+def _transitions(state: GeneState, options: DecodeOptions) -> Iterator[Transition]:
+    read = BASES_READ.get(state.codon, 0)
+    if state.kind in (Kind.INTRON, Kind.UTR_INTRON):
+        yield Transition(state._replace(length=min(state.length + 1, options.min_intron_length)))
+        if state.length == options.min_intron_length:
+            acceptor = f"acceptor{read}" if state.kind == Kind.INTRON else "utr_acceptor"
+            for step in _into_exon(state, options):
+                yield step._replace(bases=step.bases + ACCEPTOR, exit_site=acceptor)
         return
-    if place == INTERGENIC:
-        yield Move(INTERGENIC)
-        yield from _exonic_moves(place, options)
+    if state == INTERGENIC:
+        yield Transition(INTERGENIC)
+        yield from _into_exon(state, options)
         return
-    yield from _exonic_moves(place, options)
-    if place.codon == "stopped":
-        yield Move(INTERGENIC)
-    if place.codon in ("before start", "stopped"):
-        yield Move(Place(Kind.UTR_INTRON, place.codon, 1), 0.0, DONOR, "utr_donor")
+    yield from _into_exon(state, options)
+    if state.codon == "stopped":
+        yield Transition(INTERGENIC)
+    if state.codon in ("before start", "stopped"):
+        yield Transition(GeneState(Kind.UTR_INTRON, state.codon, 1), 0.0, DONOR, "utr_donor")
     else:
-        cost = options.intron_cost + options.micro_exon_cost * (place.age < MICRO_EXON)
-        yield Move(Place(Kind.INTRON, place.codon, 1), -cost, DONOR, f"donor{read}")
+        cost = options.intron_cost + options.micro_exon_cost * (state.length < MICRO_EXON)
+        yield Transition(GeneState(Kind.INTRON, state.codon, 1), -cost, DONOR, f"donor{read}")
 
 
-def _exonic_moves(place: Place, options: DecodeOptions) -> Iterator[Move]:
-    if place.codon == "before start":
-        yield Move(UTR5, -options.utr_cost * (place == INTERGENIC))
-    if place.codon == "stopped":
-        yield Move(UTR3, -options.utr_cost * (place.kind == Kind.CDS))
-    age = min(place.age + 1, MICRO_EXON) if place.kind == Kind.CDS else 1
-    for letters, codon in CODON_STEPS[place.codon].items():
-        target, bases = Place(Kind.CDS, codon, age), ((0, letters),)
+def _into_exon(state: GeneState, options: DecodeOptions) -> Iterator[Transition]:
+    if state.codon == "before start":
+        yield Transition(UTR5, -options.utr_cost * (state == INTERGENIC))
+    if state.codon == "stopped":
+        yield Transition(UTR3, -options.utr_cost * (state.kind == Kind.CDS))
+    length = min(state.length + 1, MICRO_EXON) if state.kind == Kind.CDS else 1
+    for letters, codon in CODON_STEPS[state.codon].items():
+        target, bases = GeneState(Kind.CDS, codon, length), ((0, letters),)
         weight = options.coding_bonus - UNKNOWN_BASE_COST * (letters == "N")
         if codon == "start A":
-            yield Move(target, weight + options.sensitivity - options.gene_cost, bases, "start")
+            yield Transition(
+                target, weight + options.sensitivity - options.gene_cost, bases, "start"
+            )
         elif codon == "stopped":
-            weight -= options.micro_exon_cost * (age < MICRO_EXON)
-            yield Move(target._replace(age=MICRO_EXON), weight, bases, "stop")
+            weight -= options.micro_exon_cost * (length < MICRO_EXON)
+            yield Transition(target._replace(length=MICRO_EXON), weight, bases, "stop")
         else:
-            yield Move(target, weight, bases)
+            yield Transition(target, weight, bases)
 
 
-def _state(place: Place, options: DecodeOptions) -> State:
-    codon_place = (BASES_READ.get(place.codon, 0) - 1) % 3
-    content = f"cds{codon_place}" if place.kind == Kind.CDS else place.kind.name.lower()
+def _state(state: GeneState, options: DecodeOptions) -> State:
+    codon_place = (BASES_READ.get(state.codon, 0) - 1) % 3
+    content = f"cds{codon_place}" if state.kind == Kind.CDS else state.kind.name.lower()
     gene = options.sensitivity - options.gene_cost
-    if place.codon == "before start":
-        initial = final = 0.0 if place == INTERGENIC else -options.utr_cost
-    elif place.codon == "stopped":
-        initial, final = (-math.inf if place.kind == Kind.CDS else -options.utr_cost), 0.0
-    elif place.codon.startswith("start"):
-        initial, final = (gene if place == (Kind.CDS, "start A", 1) else -math.inf), -math.inf
+    if state.codon == "before start":
+        initial = final = 0.0 if state == INTERGENIC else -options.utr_cost
+    elif state.codon == "stopped":
+        initial, final = (-math.inf if state.kind == Kind.CDS else -options.utr_cost), 0.0
+    elif state.codon.startswith("start"):
+        initial, final = (gene if state == (Kind.CDS, "start A", 1) else -math.inf), -math.inf
     else:
         initial, final = gene - options.partial_cost, -options.partial_cost
     # What began before the sequence did has an unknown length, and counts as long.
     grown = {Kind.CDS: MICRO_EXON, Kind.INTRON: options.min_intron_length}
     grown[Kind.UTR_INTRON] = options.min_intron_length
-    if place.age < grown.get(place.kind, 0) and place.codon != "start A":
+    if state.length < grown.get(state.kind, 0) and state.codon != "start A":
         initial = -math.inf
-    letters = LAST_LETTER.get(place.codon, LETTERS) if place.kind == Kind.CDS else LETTERS
-    return State(place.kind, content, initial, final, codon_place, letters)
+    letters = LAST_LETTER.get(state.codon, LETTERS) if state.kind == Kind.CDS else LETTERS
+    return State(state.kind, content, initial, final, codon_place, letters)

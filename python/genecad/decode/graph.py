@@ -24,10 +24,10 @@ NO_CHANNEL = -1
 MOST_SITES = 16
 SITE_BIT = len(LETTERS) * (CONTEXT_BEFORE + 1 + CONTEXT_AFTER)
 EXIT_SITE_BIT = SITE_BIT + MOST_SITES
-# Two more bits say that a site can be used at either base, and that the base is plainly intergenic.
-NEAR_SITE_BIT, PLAIN_BIT = EXIT_SITE_BIT + MOST_SITES, EXIT_SITE_BIT + MOST_SITES + 1
-PLAIN_MARGIN = 4.0
-"""In nats. A base far from sites is plainly intergenic if every other class is this far behind."""
+# Two more bits say that a site can be used at either base, and that the base is clearly intergenic.
+NEAR_SITE_BIT, INTERGENIC_BIT = EXIT_SITE_BIT + MOST_SITES, EXIT_SITE_BIT + MOST_SITES + 1
+INTERGENIC_MARGIN = 4.0
+"""In nats. A base far from sites is clearly intergenic if every other class is this far behind."""
 
 
 class Kind(IntEnum):
@@ -75,7 +75,7 @@ class Graph:
     beam: float = math.inf
     """A path is dropped once it falls this far behind the best, unless it is intergenic.
 
-    With a finite beam, Viterbi also drops those behind the intergenic path where that is plain.
+    With a finite beam, Viterbi also drops those behind the intergenic path at clearly intergenic bases.
     """
     stride: int = 1
     """With a finite beam, paths may keep their kind for this many bases without being compared.
@@ -114,11 +114,11 @@ class Tables(NamedTuple):
     site_scale: float
     beam: float
     first_site: int
-    plain_score: int
-    """The highest score that another class may have at a plainly intergenic base."""
+    intergenic_limit: int
+    """The highest score that another class may have at a clearly intergenic base."""
     stride: int
-    stays: NDArray[np.void]
-    """At 5 * s + b, the arc that keeps the kind of state s on base b, or a deadly one."""
+    extensions: NDArray[np.void]
+    """At 5 * s + b, the arc that keeps the kind of state s on base b, or one of weight -inf."""
     neighbours: NDArray[np.uint16]
     """The channels of the classes that border on intergenic sequence without a site."""
 
@@ -134,8 +134,11 @@ def tabulate(graph: Graph, scheme: Scheme) -> Tables:
         return NO_CHANNEL if channel is None else channel
 
     groups: list[list[tuple]] = [[] for _ in range(2 * len(graph.states) * len(LETTERS))]
-    stays = np.zeros(len(graph.states) * len(LETTERS), dtype=ARC)
-    stays["weight"], stays["target"] = -math.inf, np.arange(len(stays)) // len(LETTERS)
+    extensions = np.zeros(len(graph.states) * len(LETTERS), dtype=ARC)
+    extensions["weight"], extensions["target"] = (
+        -math.inf,
+        np.arange(len(extensions)) // len(LETTERS),
+    )
     neighbours = set()
     for edge in graph.edges:
         forbidden = 0
@@ -155,7 +158,7 @@ def tabulate(graph: Graph, scheme: Scheme) -> Tables:
             if not forbidden >> context_bit(0, base) & 1:
                 groups[2 * (edge.source * len(LETTERS) + base) + needs_site].append(arc)
                 if not needs_site and kinds[0] == kinds[1]:
-                    stays[edge.source * len(LETTERS) + base] = arc
+                    extensions[edge.source * len(LETTERS) + base] = arc
     return Tables(
         first_arc=np.cumsum([0, *map(len, groups)]).astype(np.int32),
         arcs=np.array([arc for group in groups for arc in group], dtype=ARC),
@@ -176,9 +179,9 @@ def tabulate(graph: Graph, scheme: Scheme) -> Tables:
         site_scale=graph.site_weight * scheme.site_step,
         beam=float(graph.beam),
         first_site=len(scheme.content),
-        plain_score=-round(PLAIN_MARGIN / scheme.content_step),
+        intergenic_limit=-round(INTERGENIC_MARGIN / scheme.content_step),
         stride=graph.stride,
-        stays=stays,
+        extensions=extensions,
         neighbours=np.array(sorted(neighbours), dtype=np.uint16),  # type: ignore[type-var]
     )
 

@@ -1,6 +1,6 @@
 """Forward-backward: the probability of each state along a stretch.
 
-The forward sweep records a lattice: a node for each live state at each junction, and for each
+The forward sweep records a lattice: a node for each active state at each decision point, and for each
 link into a node its share of that node's probability. Going backward is then only multiplication.
 """
 
@@ -12,7 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from genecad.decode.graph import Kind, Tables
-from genecad.decode.steps import LIVE, arc_score, arcs_to_try, coast
+from genecad.decode.steps import ACTIVE, arc_score, arcs_to_try, extend
 from genecad.decode.strand import Stretch
 
 CDS = int(Kind.CDS)
@@ -22,29 +22,29 @@ LINK = np.dtype(
     [("share", np.float32), ("source", np.uint32), ("target", np.uint32), ("arc", np.uint32)],
     align=True,
 )
-LINKS_PER_JUNCTION = 16
+LINKS_PER_POINT = 16
 """A first guess at the lattice's size."""
 
 
 class Lattice(NamedTuple):
     rows: NDArray[np.int64]
-    """Those of the junctions, and the stretch's length."""
+    """The rows of the decision points, and the stretch's length."""
     links: NDArray[np.void]
     first_link: NDArray[np.int64]
     first_node: NDArray[np.int64]
-    """These two go by junction."""
+    """Where each decision point's links and nodes begin."""
     states: NDArray[np.uint32]
     marginals: NDArray[np.float64]
-    """These two go by node."""
+    """Each node's state and posterior probability."""
     log_total: float
     """The logarithm of the summed weight of all paths."""
 
 
 def forward_backward(
-    tables: Tables, stretch: Stretch, junctions: tuple[NDArray, NDArray], temperature: float
+    tables: Tables, stretch: Stretch, points: tuple[NDArray, NDArray], temperature: float
 ) -> Lattice:
-    rows, contexts = junctions
-    capacity = LINKS_PER_JUNCTION * len(rows) + 4 * len(tables.arcs)
+    rows, contexts = points
+    capacity = LINKS_PER_POINT * len(rows) + 4 * len(tables.arcs)
     while True:
         links, states = np.empty(capacity, dtype=LINK), np.empty(capacity, dtype=np.uint32)
         first_link, first_node, ends = _forward(
@@ -69,37 +69,37 @@ def _forward(
     links: NDArray,
     states: NDArray,
 ) -> tuple[NDArray, NDArray, NDArray]:
-    """Fills the lattice. Gives each junction's first link and node, and the last nodes' scores.
+    """Fills the lattice. Gives each point's first link and node, and the last nodes' scores.
 
     The scores are empty if the lattice did not fit.
     """
     first_arc, arcs, kinds, contents, _, final, content_scale, site_scale, beam = tables[:9]
-    stays, (bases, _, scores) = tables.stays, stretch
+    extensions, (bases, _, scores) = tables.extensions, stretch
     initial = tables.initial[bases[0]]
     first_link = np.zeros(len(rows), dtype=np.int64)
     first_node = np.zeros(len(rows), dtype=np.int64)
-    live, following = np.empty(len(initial), dtype=LIVE), np.empty(len(initial))
+    active, following = np.empty(len(initial), dtype=ACTIVE), np.empty(len(initial))
     slots = np.full(len(initial), -1, dtype=np.int64)
     arriving = np.empty(len(arcs))
     nodes = used = 0
     for state in np.flatnonzero(initial > -np.inf):
-        states[nodes] = live[nodes].state = state
-        live[nodes].score = initial[state] + content_scale * scores[0, contents[state]]
+        states[nodes] = active[nodes].state = state
+        active[nodes].score = initial[state] + content_scale * scores[0, contents[state]]
         nodes += 1
     first_node[1] = count = nodes
     for step in range(1, len(rows)):
-        row, previous, alive = rows[step], first_node[step - 1], count
+        row, previous, paths = rows[step], first_node[step - 1], count
         between = range(rows[step - 1] + 1, row)
-        floor = coast(stays, content_scale, bases, scores, between, live, alive) - beam
+        floor = extend(extensions, content_scale, bases, scores, between, active, paths) - beam
         if row == len(bases):
             break
         if max(used, nodes) + len(arcs) > len(links):
             return first_link, first_node, np.empty(0)
         context, count, added = contexts[step], 0, 0
-        # A UTR that ends here stands for those that would have ended since the last junction.
+        # A UTR that ends here stands for those that would have ended since the last point.
         missed_ends = math.log(row - rows[step - 1])
-        for index in range(alive):
-            state, before = live[index].state, live[index].score
+        for index in range(paths):
+            state, before = active[index].state, active[index].score
             if before == -np.inf or (before < floor and state != 0 and step > 1):
                 continue
             for number in arcs_to_try(first_arc, state, bases[row], context):
@@ -128,13 +128,13 @@ def _forward(
             link.share = 1.0 if lag == 0 else 0.0 if lag > NEGLIGIBLE else math.exp(-lag)
         for index in range(count):
             state = states[np.uint64(nodes + index)]
-            live[index].state, live[index].score = state, following[index] / sharpness
+            active[index].state, active[index].score = state, following[index] / sharpness
             slots[state] = -1
         nodes, used = nodes + count, used + added
         first_node[step + 1], first_link[step + 1] = nodes, used
     ends = np.empty(count)
     for index in range(count):
-        ends[index] = sharpness * (live[index].score + final[live[index].state])
+        ends[index] = sharpness * (active[index].score + final[active[index].state])
     return first_link, first_node, ends
 
 

@@ -36,6 +36,10 @@ class DecodeOptions:
     content_weight: float = 0.02
     """Neighbouring bases repeat each other's evidence, so each counts for only this much."""
     site_weight: float = 1.0
+    inner_start_cost: float = 3.5
+    """Ribosomes take the first ATG, so one with another in frame before it is seldom the start."""
+    phase_weight: float = 0.6
+    """The splice sites around an exon all repeat its frame, so each one's evidence counts less."""
     gene_cost: float = 5.0
     """Paid once a gene. A tiny ORF has too few bases to earn it back."""
     intron_cost: float = 0.0
@@ -50,6 +54,8 @@ class DecodeOptions:
     """A path is dropped once it falls this far behind the best."""
     temperature: float = 1.0
     """Divides path scores when confidences are computed."""
+    site_loss_weight: float = 0.5
+    """How much the cross-entropy of a gene's sites lowers its confidence."""
 
     def __post_init__(self) -> None:
         if self.graph not in GRAPHS:
@@ -63,3 +69,11 @@ class DecodeOptions:
             value = getattr(self, option.name)
             if isinstance(value, float) and not math.isfinite(value):
                 raise GenecadError(f"{option.name} is {value}: give a finite number")
+
+
+def stored_settings(model: dict[str, Any]) -> dict[str, Any]:
+    """The decoder settings for a store's scores, from the model's part of its header."""
+    if model.get("raw_sites"):
+        return model["decoder"]
+    # The first release stored sites with the rules already applied.
+    return model["decoder"] | {"inner_start_cost": 0.0, "phase_weight": 1.0}

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from genecad.decode.graph import NO_CHANNEL, Kind, Tables
 from genecad.decode.lattice import Lattice, flushed, forward_backward
-from genecad.decode.steps import junctions_of
+from genecad.decode.steps import decision_points
 from genecad.decode.strand import Stretch
 
 
@@ -21,11 +21,11 @@ def span_probabilities(
 
     Paths agree at a base when both are in a CDS, both in an intron, or both in neither.
     """
-    lattice = forward_backward(tables, stretch, junctions_of(tables, stretch, 0), temperature)
+    lattice = forward_backward(tables, stretch, decision_points(tables, stretch, 0), temperature)
     outside = Kind.INTRON - 1
     node_classes = np.maximum(tables.kinds, outside).take(lattice.states)
     classes = np.maximum(kinds.take(lattice.rows[:-1]), outside)
-    # No path changes its class between junctions, so each base goes by the last one.
+    # No path changes its class between points, so each base goes by the last one.
     steps = lattice.rows.searchsorted(spans - (0, 1), side="right") - 1
     return _agreement(lattice, node_classes, classes, steps)
 
@@ -34,7 +34,7 @@ def span_probabilities(
 def _agreement(
     lattice: Lattice, node_classes: NDArray, classes: NDArray, spans: NDArray
 ) -> NDArray[np.float64]:
-    """`classes` goes by junction, and each span has its first and its last one."""
+    """`classes` has one for each decision point, and each span has its first and its last one."""
     _, links, first_link, first_node, _, marginals, _ = lattice
     agreeing = np.empty_like(marginals)
     probabilities = np.zeros(len(spans))

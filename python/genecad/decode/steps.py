@@ -1,10 +1,10 @@
 """The steps of a sweep over a graph, shared by Viterbi and forward-backward.
 
-A sweep follows only the states that are alive. Most of the grammar's states can be reached only
+A sweep follows only the states that are active. Most of the grammar's states can be reached only
 just after a likely site, so that is a handful at each base.
 
-Paths branch and meet only at junctions: beside a site, where a UTR overtakes intergenic sequence
-or falls behind it, and once in each stride. Between junctions, each coasts on in its own kind.
+Paths branch and meet only at decision points: beside a site, where a UTR overtakes intergenic sequence
+or falls behind it, and once in each stride. In between, each is extended in its own kind.
 """
 
 from typing import Any
@@ -17,9 +17,9 @@ from genecad.decode.graph import (
     CONTEXT_AFTER,
     CONTEXT_BEFORE,
     EXIT_SITE_BIT,
+    INTERGENIC_BIT,
     NEAR_SITE_BIT,
     NO_CHANNEL,
-    PLAIN_BIT,
     SITE_BIT,
     Tables,
 )
@@ -28,13 +28,15 @@ from genecad.schemes import NO_SITE
 from genecad.tokens import LETTERS
 
 ALPHABET = len(LETTERS)
-LIVE = np.dtype([("score", np.float64), ("state", np.uint32), ("trail", np.int32)], align=True)
-"""A path's end. `trail` is the sweep's own pointer to where it came from."""
+ACTIVE = np.dtype(
+    [("score", np.float64), ("state", np.uint32), ("backpointer", np.int32)], align=True
+)
+"""A path's end. `backpointer` is the sweep's own pointer to where it came from."""
 
 
 @njit(cache=True, nogil=True)
-def junctions_of(tables: Tables, stretch: Stretch, offset: int) -> tuple[NDArray, NDArray]:
-    """The rows of the junctions, from 0, and the context word of each. The length ends the rows.
+def decision_points(tables: Tables, stretch: Stretch, offset: int) -> tuple[NDArray, NDArray]:
+    """The rows of the decision points, from 0, and the context word of each. The length ends the rows.
 
     An arc is open where it forbids none of the word's bits. `offset` is the position of row 0.
     """
@@ -59,12 +61,14 @@ def junctions_of(tables: Tables, stretch: Stretch, offset: int) -> tuple[NDArray
             if not (near_site or leads != leads_before or here == regular):
                 continue
             for content in range(1, first_site):
-                doubtful |= scores[np.uint64(here), np.uint64(content)] > tables.plain_score
+                doubtful |= scores[np.uint64(here), np.uint64(content)] > tables.intergenic_limit
             context = 0
             for index in range(CONTEXT_BEFORE + 1 + CONTEXT_AFTER):
                 context = context << ALPHABET | 1 << flanked[np.uint64(here + index)]
             context |= closed << SITE_BIT | closed_before << EXIT_SITE_BIT
-            contexts[count] = context | near_site << NEAR_SITE_BIT | (not doubtful) << PLAIN_BIT
+            contexts[count] = (
+                context | near_site << NEAR_SITE_BIT | (not doubtful) << INTERGENIC_BIT
+            )
             rows[count] = here
             count += 1
         row = end
@@ -99,26 +103,26 @@ def _leads(scores: NDArray, row: int, neighbours: NDArray) -> int:
 
 
 @njit(inline="always")
-def coast(
-    stays: NDArray,
+def extend(
+    extensions: NDArray,
     content_scale: float,
     bases: NDArray,
     scores: NDArray,
     rows: range,
-    live: NDArray,
-    alive: int,
+    active: NDArray,
+    paths: int,
 ) -> float:
-    """Takes each live path through rows that hold no junction, and gives the best score."""
+    """Takes each active path through rows that hold no point, and gives the best score."""
     for row in rows:
         here, base = np.uint64(row), bases[np.uint64(row)]
-        for index in range(alive):
-            path = live[index]
-            arc = stays[np.uint64(path.state * ALPHABET + base)]
+        for index in range(paths):
+            path = active[index]
+            arc = extensions[np.uint64(path.state * ALPHABET + base)]
             path.score += arc.weight + content_scale * scores[here, arc.content]
             path.state = arc.target
     top = -np.inf
-    for index in range(alive):
-        top = max(top, live[index].score)
+    for index in range(paths):
+        top = max(top, active[index].score)
     return top
 
 

@@ -9,12 +9,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from genecad.decode.site_rules import apply_site_rules
 from genecad.errors import GenecadError
 from genecad.genes import Bases
 from genecad.models.compact import CompactNetwork
 from genecad.models.network import Network
-from genecad.schemes import FRAMED, NO_SITE, Scores
+from genecad.schemes import NO_SITE, Scores
 from genecad.scoring.gated import GatedNetwork
 from genecad.scoring.int8 import Int8Network, has_int8
 from genecad.scoring.second_look import SecondLook
@@ -107,11 +106,9 @@ class Runner:
         scored = self._score(*(each[wanted] for each in inputs))
         if self.looks_again:
             scored = self._look_again(tokens[wanted], list(scored))
-        for (_, window, position, _), bases, is_wanted in zip(batch, tokens, wanted, strict=True):
+        for (_, window, position, _), is_wanted in zip(batch, wanted, strict=True):
             if is_wanted:
                 scores = next(scored)
-                if self.scheme == FRAMED:
-                    apply_site_rules(bases, scores)
             else:
                 scores = np.broadcast_to(self._blank, (2, window.length, len(self._blank)))
             core = slice(window.core_start - window.start, window.core_end - window.start)

@@ -52,6 +52,7 @@ class Scorer:
             "skip_intergenic": options.skip_intergenic,
             "scheme": asdict(model.network.scheme),
             "decoder": model.decoder,
+            "raw_sites": True,
         }
         # Opening a genome's store reads the index of all its chunks, so its shards share that.
         self._tracks_of = lru_cache(maxsize=1)(

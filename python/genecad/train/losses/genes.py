@@ -16,8 +16,7 @@ from genecad.decode.decoder import Decoder
 from genecad.decode.lattice import forward_backward
 from genecad.decode.options import DecodeOptions
 from genecad.decode.posterior import add_site_use
-from genecad.decode.site_rules import apply_site_rules
-from genecad.decode.steps import junctions_of
+from genecad.decode.steps import decision_points
 from genecad.decode.strand import StrandView
 from genecad.genes import STRANDS
 from genecad.labels import ANY_NONCODING, Labels
@@ -38,7 +37,12 @@ class GeneLoss:
     def __init__(self, options: DecodeOptions, weight: float) -> None:
         """At a `weight` of 1, a nat costs as much as in the cross-entropy of a site."""
         self.weight = weight * SITE_WEIGHT
-        self.tables, self.temperature = Decoder(FRAMED, options).summed, options.temperature
+        decoder = Decoder(FRAMED, options)
+        self.tables, self.rules, self.temperature = (
+            decoder.summed,
+            decoder.rules,
+            options.temperature,
+        )
         allowed = np.arange(256)
         allowed |= np.where(allowed & ANY_NONCODING, ANY_NONCODING, 0)  # UTRs are not judged.
         forbidden = allowed[:, None] >> np.arange(CONTENT) & 1 == 0
@@ -58,21 +62,21 @@ class GeneLoss:
     def _of_window(
         self, scores: Scores, bases: Tokens, labels: Labels, missing: float, slopes: NDArray
     ) -> float:
-        apply_site_rules(bases, scores)
         slopes.fill(0)
         doubt = WRONG_ANNOTATION + float(missing) / 2
-        views = (StrandView(each, bases, scores[side]) for side, each in enumerate(STRANDS))
+        views = (
+            StrandView(each, bases, scores[side], self.rules) for side, each in enumerate(STRANDS)
+        )
         return sum(map(self.of_strand, views, labels, (doubt, doubt), slopes))
 
     def of_strand(self, view: StrandView, labels: Labels, doubt: float, slopes: NDArray) -> float:
         """The loss. Its slope for each site's score, in nats, is added to `slopes`."""
         free = view.read(0, len(view))
-        junctions = junctions_of(self.tables, free, 0)
+        points = decision_points(self.tables, free, 0)
         bound = free._replace(scores=free.scores.astype(np.float32))
         bound.scores[:, :CONTENT] -= self.penalties.take(labels[:, 1], axis=0)
         every, right = (
-            forward_backward(self.tables, each, junctions, self.temperature)
-            for each in (free, bound)
+            forward_backward(self.tables, each, points, self.temperature) for each in (free, bound)
         )
         chance = math.exp(min(0, right.log_total - every.log_total))
         weight = chance / (chance + doubt) / self.temperature
