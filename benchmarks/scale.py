@@ -32,7 +32,7 @@ def write_genome(path: Path, bases: Tokens, size: int, contig: int) -> Path:
 def decoder_alone(folder: Path) -> None:
     """Viterbi, confidences and gene objects for both strands, from scores in memory."""
     from genecad.decode.decoder import Decoder
-    from genecad.decode.options import DecodeOptions
+    from genecad.decode.options import DecodeOptions, stored_settings
     from genecad.genes import STRANDS
     from genecad.io.store import SCORES, TOKENS, Store, Track
     from genecad.schemes import FRAMED
@@ -40,7 +40,7 @@ def decoder_alone(folder: Path) -> None:
     seconds = size = 0.0
     for path in sorted(folder.glob("*.zip")):
         store = Store(path, "scores")
-        decoder = Decoder(FRAMED, DecodeOptions(**store.header["model"]["decoder"]))
+        decoder = Decoder(FRAMED, DecodeOptions(**stored_settings(store.header["model"])))
         span = store.origin, store.header["shard"]["end"]
         tokens = Track([store], TOKENS).read(*span)
         for strand in STRANDS:

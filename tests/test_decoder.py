@@ -102,7 +102,7 @@ def test_a_weak_micro_exon_loses_to_a_strong_start_and_a_strong_one_survives(ran
         scores[0, : short_cds[0].start, 0] = 0
         scores[0, short_cds[0].start, start] = 16
         scores[0, short_cds[0].end - 1, FRAMED.channel("stop")] = 64
-        return decode(tokens, scores)[0].transcripts[0].cds
+        return decode(tokens, scores, inner_start_cost=0.0)[0].transcripts[0].cds
 
     assert found(site=8) == short_cds
     assert found(site=48) == long_gene.transcripts[0].cds

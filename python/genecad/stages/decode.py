@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from genecad.decode.decoder import Decoder
-from genecad.decode.options import DecodeOptions
+from genecad.decode.options import DecodeOptions, stored_settings
 from genecad.errors import GenecadError
 from genecad.genes import STRANDS, Bases, Gene, Strand
 from genecad.io import parts
@@ -48,7 +48,7 @@ class GeneSettings:
                 raise GenecadError(
                     f"the model {model['name']} has damaged decoder settings: {key} is {value!r}"
                 )
-        decoding = DecodeOptions(**model["decoder"] | pick(DecodeOptions, given))
+        decoding = DecodeOptions(**stored_settings(model) | pick(DecodeOptions, given))
         if given.get("transitions") and decoding.graph != "five-state":
             raise GenecadError(f"--transitions needs --graph five-state, not {decoding.graph}")
         refinement = Refinement(build(RefineOptions, given), decoding.min_intron_length)
