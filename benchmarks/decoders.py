@@ -11,9 +11,9 @@ import click
 from genecad.evaluation.cds import cds_figures
 from genecad.genes import STRANDS, Gene
 from genecad.io.annotation import read_annotation
+from genecad.io.stage_files import expand, group_scores
 from genecad.io.store import SCORES, TOKENS, Span, Store, Track
-from genecad.stages.decode import GeneSettings, group_scores
-from genecad.stages.shards import expand
+from genecad.stages.decode import GeneSettings
 
 DECODERS = (
     '{"graph": "five-state", "transitions": "none"}',

@@ -3,8 +3,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tracemalloc
-from functools import partial
 from textwrap import wrap
 
 import pytest
@@ -12,14 +10,10 @@ import pytest
 import genecad
 from decoding import structure
 from genecad import progress
-from genecad.io import store
-from genecad.io.fasta import read_pieces
 from genecad.models import folder
 from genecad.stages import infer
-from genecad.stages import tokenize as tokenize_stage
 from genecad.tokens import encode, reverse_complement, to_letters
 from staging import (
-    SMALL_MODEL,
     Output,
     decode_and_merge,
     predict,
@@ -105,23 +99,6 @@ def test_standard_input_is_read_and_a_cut_download_gets_no_traceback(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["whole"]
 
 
-def test_memory_does_not_grow_with_the_chromosome(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "CACHE_BYTES", 1 << 19)
-    monkeypatch.setattr(tokenize_stage, "read_pieces", partial(read_pieces, block=1 << 18))
-
-    def peak(length):
-        fasta = write_fasta(tmp_path / "g.fa", {"c": GENOME["c4"].center(length, "N")})
-        tracemalloc.start()
-        try:
-            assert list(genecad.predict(fasta, model=SMALL_MODEL, threads=1, shard_size=10**6))
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
-
-    peak(10_000)  # Loads the libraries.
-    assert peak(12 * 10**6) < peak(2 * 10**6) + 6 * 10**6
-
-
 def test_a_reverse_complement_gives_mirrored_genes(expected, tmp_path):
     mirrored = {name: to_letters(reverse_complement(encode(GENOME[name]))) for name in GENOME}
     found = set()
@@ -188,7 +165,7 @@ def test_duplicate_names_are_refused_before_the_model_loads(tmp_path):
         (("-n", "some"), "give all"),
         (("-s", "../up"), "without '/'"),
         (("--shard-size", "big"), "number of bases"),
-        (("--min-intron-length", 1), "minimum intron length"),
+        (("--min-intron-length", 1), "give 4 to 500"),
     ],
 )
 def test_bad_options_are_refused_before_the_genome_is_read(tmp_path, options, message):

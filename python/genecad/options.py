@@ -1,8 +1,13 @@
 """The settings of the stages. The command line and the Python API both take these fields."""
 
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+# ruff: noqa: RUF009  (`option` returns a field, not a shared default)
 
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from genecad.declare import Checked, option
+from genecad.declare import build as build
 from genecad.decode.options import DecodeOptions
 from genecad.errors import GenecadError
 
@@ -21,74 +26,30 @@ SKIP_REASONS = {
 }
 
 
-def option(
-    default: Any,
-    help: str,
-    *flags: str,
-    low: float | None = None,
-    high: float | None = None,
-    choices: tuple[str, ...] = (),
-) -> Any:
-    """A field with its help, its other spellings on the command line and its valid values."""
-    metadata = {"help": help, "flags": flags, "low": low, "high": high, "choices": choices}
-    return field(default=default, metadata=metadata)
-
-
-def pick[Options](kind: type[Options], given: dict[str, Any]) -> dict[str, Any]:
-    """The given values that are fields of a dataclass. None counts as not given."""
-    names = (each.name for each in fields(kind))  # type: ignore[arg-type]
-    return {name: given[name] for name in names if given.get(name) is not None}
-
-
-def build[Options](kind: type[Options], given: dict[str, Any]) -> Options:
-    return kind(**pick(kind, given))
-
-
-@dataclass(frozen=True)
-class Checked:
-    def __post_init__(self) -> None:
-        for each in fields(self):
-            value, rule = getattr(self, each.name), each.metadata
-            low, high, choices = rule["low"], rule["high"], rule["choices"]
-            wanted = ""
-            if choices and value not in (*choices, None):
-                wanted = f"one of {', '.join(choices)}"
-            elif high is not None and value is not None and not low <= value <= high:
-                wanted = f"{low} to {high}"
-            elif low is not None and value is not None and value < low:
-                wanted = f"{low} or more"
-            if wanted:
-                raise GenecadError(f"--{each.name.replace('_', '-')} is {value}: give {wanted}")
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GenomeOptions(Checked):
-    min_contig_length: int = option(100, "Skip shorter sequences.", low=1)
-    top_n_contigs: str = option("all", "Annotate only this many of the longest sequences.", "-n")
-    tracks: str | None = option(
+    min_contig_length: int = option(100, "Skip shorter sequences.", low=1, bases=True)
+    top_n_contigs: int | None = option(
+        None, "Annotate only this many of the longest sequences.  [default: all]", "-n", low=1
+    )
+    tracks: str | Path | None = option(
         None, "For a model that reads numeric tracks: a bigWig or .npy file, or a folder of them."
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        count = str(self.top_n_contigs)
-        if count != "all" and not (count.isdecimal() and int(count) > 0):
-            raise GenecadError(f"--top-n-contigs is {count}: give all, or 1 or more")
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelChoice(Checked):
-    model: str | None = option(
+    model: str | Path | None = option(
         None,
         "A shipped model's name, a saved model's folder or a Hugging Face ID.  [default: compact]",
     )
     mode: str | None = option(
         None, "Use the GeneCAD authors' published model.", "-m", choices=("plant", "animal")
     )
-    model_checkpoint: str | None = option(
+    model_checkpoint: str | Path | None = option(
         None, "A checkpoint in the authors' format: a file or a Hugging Face ID."
     )
-    base_model: str | None = option(
+    base_model: str | Path | None = option(
         None, "The checkpoint's DNA language model: a folder or a Hugging Face ID."
     )
     model_revision: str | None = option(None, "The branch, tag or commit on Hugging Face.")
@@ -104,11 +65,11 @@ class ModelChoice(Checked):
             self.base_model,
             self.model_revision,
         )
-        model, mode, checkpoint, base, revision = (each and str(each) for each in sources)
+        model, mode, checkpoint, base, revision = (str(each) if each else None for each in sources)
         return choose_model(model, mode, checkpoint, base, revision, self.trust_remote_code)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelOptions(ModelChoice):
     device: str = option(
         "auto", "auto takes CUDA where there is one.", choices=("auto", "cpu", "cuda")
@@ -121,14 +82,14 @@ class ModelOptions(ModelChoice):
     )
     second_look: bool = option(False, "Score likely genes twice: slower, with better confidences.")
     skip_intergenic: bool = option(
-        True, "On a CPU, do not score each base where the model sees no gene at a coarse look."
+        True, "Leave out the bases where a quick first pass sees no gene."
     )
     batch_size: int | None = option(
         None, "Windows in a batch.  [default: suits the device]", "-b", low=1
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ThreadOptions(Checked):
     threads: int | None = option(
         None, "CPU cores to use.  [default: all]", "-c", "--cpu-workers", low=1
@@ -141,14 +102,16 @@ class ThreadOptions(Checked):
         return self.threads or cpu_count()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GeneFilter(Checked):
     min_confidence: float = option(0.0, "Drop genes with a lower confidence.", low=0, high=1)
     max_masked_fraction: float = option(
         1.0, "Drop genes with a larger share of their CDS in lower case.", low=0, high=1
     )
-    min_cds_length: int = option(0, "Drop genes with a shorter CDS, in bases.", low=0)
-    min_transcript_length: int = option(0, "Drop genes with a shorter spliced mRNA.", "-l", low=0)
+    min_cds_length: int = option(0, "Drop genes with a shorter CDS, in bases.", low=0, bases=True)
+    min_transcript_length: int = option(
+        0, "Drop genes with a shorter spliced mRNA.", "-l", low=0, bases=True
+    )
 
     def accepts(self, transcript: "Transcript") -> bool:
         return (
@@ -159,17 +122,19 @@ class GeneFilter(Checked):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RefineOptions(Checked):
     refine: bool = option(True, "Join genes that were split at an intron.")
-    merge_max_gap: int = option(10_000, "The longest gap to join across, in bases.", low=0)
+    merge_max_gap: int = option(
+        10_000, "The longest gap to join across, in bases.", low=0, bases=True
+    )
     drop_partial: bool = option(False, "Drop genes that are no complete ORF after joining.")
-    protein_screen: str | None = option(
+    protein_screen: str | Path | None = option(
         None,
         "Drop genes with unlikely proteins: esm2, reelprotein, a folder or a Hugging Face ID. "
         "Needs the [protein] extra.",
     )
-    protein_encoder: str | None = option(
+    protein_encoder: str | Path | None = option(
         None, "A copy of the screen's language model: a folder or a Hugging Face ID."
     )
     min_protein_score: float | None = option(
@@ -184,7 +149,7 @@ class RefineOptions(Checked):
             raise GenecadError("--no-refine goes with neither --protein-screen nor --drop-partial")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OutputOptions(Checked):
     name: str | None = option(
         None,
@@ -197,26 +162,35 @@ class OutputOptions(Checked):
     gtf: bool = option(False, "Also write the genes as GTF.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RunOptions(Checked):
     quiet: bool = option(False, "Print nothing but errors.", "-q")
 
 
-@dataclass(frozen=True)
-class PredictOptions(Checked):
+@dataclass(frozen=True, kw_only=True)
+class WorkOptions(Checked):
     keep_scores: bool = option(False, "Keep the scores, to decode them again with other options.")
     shard_size: int = option(
-        16_000_000, "Bases in a unit of work; a killed run loses those under way.", low=1
+        16_000_000,
+        "Bases in a unit of work; a killed run loses those under way.",
+        low=1,
+        bases=True,
     )
 
 
 GENE_OPTIONS = (DecodeOptions, GeneFilter, RefineOptions)
-PREDICT_OPTIONS = (
-    OutputOptions,
-    ModelOptions,
-    ThreadOptions,
-    GenomeOptions,
-    *GENE_OPTIONS,
-    PredictOptions,
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions(
     RunOptions,
-)
+    WorkOptions,
+    RefineOptions,
+    GeneFilter,
+    DecodeOptions,
+    GenomeOptions,
+    ThreadOptions,
+    ModelOptions,
+    OutputOptions,
+):
+    """All the options of `predict`. Help lists those of the last base first."""

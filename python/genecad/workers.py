@@ -4,14 +4,11 @@ import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Self
 
-from genecad.memory import keep_freed_memory
-
 
 class Workers:
     """One thread per core. Leaving the `with` block stops the work that is still under way."""
 
     def __init__(self, count: int) -> None:
-        keep_freed_memory()
         self.count = count
         self.pool = ThreadPoolExecutor(count, "genecad")
         self._stopped = threading.Event()

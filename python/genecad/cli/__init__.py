@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from genecad.errors import GenecadError
-from genecad.memory import collect_garbage_rarely
+from genecad.memory import collect_garbage_rarely, keep_freed_memory
 from genecad.version import __version__
 
 # The other modules hold what several commands share.
@@ -63,3 +63,4 @@ def main() -> None:
     Start with `genecad example -o out`, then `genecad predict -i genome.fa -o out`.
     """
     collect_garbage_rarely()
+    keep_freed_memory()

@@ -1,19 +1,17 @@
-"""Command-line options made from the fields of the stages' settings."""
+"""Command-line options made from the declarations in `genecad.options`."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import click
 
-from genecad.decode.options import DecodeOptions
+from genecad.declare import UNSET_COUNTS, flag_of, parse_bases, rule_of, type_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path, readable=False)
-UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
 fasta_option = click.option(
     "-i",
@@ -31,43 +29,44 @@ folder_option = click.option(
 files_argument = click.argument("files", type=PATH, nargs=-1, required=True)
 
 
-def bases(text: str | int) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmg]?)b?", str(text).lower())
-    if not match:
-        raise ValueError(f"{text!r} is not a number of bases, such as 40000, 40k or 100M")
-    return round(float(match[1]) * UNITS[match[2]])
-
-
 def options_of(*kinds: Any) -> Callable[[Function], Function]:
     """Adds an option for each field with a help text."""
 
     def decorate(function: Function) -> Function:
         for kind in reversed(kinds):
-            for field in reversed(fields(kind)):
-                if "help" in field.metadata:
-                    function = _option(field, from_model=kind is DecodeOptions)(function)
+            for declared in reversed(fields(kind)):
+                if rule_of(declared).help:
+                    function = _option(declared)(function)
         return function
 
     return decorate
 
 
-def _option(field: Field, from_model: bool) -> Callable[[Function], Function]:
-    flag, text = field.name.replace("_", "-"), field.metadata["help"]
-    names = [f"--{flag}", *field.metadata.get("flags", ()), field.name]
-    settings: dict[str, Any] = {"type": next(iter(get_args(field.type)), field.type)}
-    if field.type is bool:
-        names[0] += f"/--no-{flag}" if field.default else ""
+def _option(declared: Field) -> Callable[[Function], Function]:
+    flag, kind, rule = flag_of(declared), type_of(declared), rule_of(declared)
+    settings: dict[str, Any] = {"type": kind}
+    if kind is bool:
+        flag += f"/--no-{flag[2:]}" if declared.default or rule.from_model else ""
         settings = {"is_flag": True}
-    elif choices := field.metadata.get("choices"):
-        settings = {"type": click.Choice(choices)}
-    elif field.type == int | None:
-        settings = {"type": count_or_auto, "metavar": "INTEGER"}
-    elif field.name.endswith(("_length", "_size", "_gap")):
-        settings = {"type": bases}
-    if from_model:
-        return click.option(*names, help=f"{text}  [default: the model's]", **settings)
-    return click.option(*names, help=text, default=field.default, **settings)
+    elif kind is Sequence:
+        settings = {"multiple": True, "metavar": "FILE"}
+    elif rule.choices:
+        settings = {"type": click.Choice(rule.choices)}
+    elif rule.bases:
+        settings = {"type": parse_bases, "metavar": "BASES"}
+    elif kind is int and declared.default is None:
+        settings = {"type": count_or_unset, "metavar": "INTEGER"}
+    return click.option(
+        flag,
+        *rule.flags,
+        declared.name,
+        help=f"{rule.help}  [default: the model's]" if rule.from_model else rule.help,
+        default=None if rule.from_model else declared.default,
+        **settings,
+    )
 
 
-def count_or_auto(text: str) -> int | None:
-    return None if text in ("auto", "all") else int(text)
+def count_or_unset(text: str) -> int | None:
+    if text not in UNSET_COUNTS and not text.removeprefix("-").isdecimal():
+        raise ValueError(f"{text!r}: give all, or a whole number")
+    return None if text in UNSET_COUNTS else int(text)

@@ -17,9 +17,9 @@ def command(files: tuple[Path, ...], folder: Path, quiet: bool, **given: Any) ->
     FILES are scores from `genecad infer` or `genecad predict --keep-scores`, or folders of them.
     Give all the shards of each group.
     """
+    from genecad.io.stage_files import expand
     from genecad.progress import Progress
     from genecad.stages.decode_queue import decode
-    from genecad.stages.shards import expand
 
     threads = build(ThreadOptions, given).count
     decode(expand(files, "scores"), folder, given, threads, Progress(quiet))

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from genecad.cli._options import folder_option, options_of
-from genecad.options import PREDICT_OPTIONS
+from genecad.options import PredictOptions
 
 EXAMPLE = Path(__file__).parents[1] / "data" / "example"
 GENOME, REFERENCE = EXAMPLE / "arabidopsis.fa.gz", EXAMPLE / "arabidopsis.gff3.gz"
@@ -12,7 +12,7 @@ GENOME, REFERENCE = EXAMPLE / "arabidopsis.fa.gz", EXAMPLE / "arabidopsis.gff3.g
 
 @click.command("example")
 @folder_option
-@options_of(*PREDICT_OPTIONS)
+@options_of(PredictOptions)
 def command(folder: Path, **given: Any) -> None:
     """Annotate the bundled 300 kb of Arabidopsis.
 

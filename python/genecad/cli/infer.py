@@ -16,9 +16,9 @@ def command(files: tuple[Path, ...], folder: Path, quiet: bool, **given: Any) ->
 
     FILES are shards from `genecad plan`, or folders of them.
     """
+    from genecad.io.stage_files import expand
     from genecad.progress import Progress
     from genecad.stages.infer import infer
-    from genecad.stages.shards import expand
 
     options, threads = build(ModelOptions, given), build(ThreadOptions, given).count
     infer(expand(files, "tokens"), folder, options, threads, Progress(quiet))

@@ -17,9 +17,10 @@ def command(
 
     FILES are all the files from `genecad decode`, or folders of them.
     """
+    from genecad.io.results import Results
+    from genecad.io.stage_files import expand
     from genecad.progress import Progress
-    from genecad.stages.merge import Results, merge, open_parts
-    from genecad.stages.shards import expand
+    from genecad.stages.merge import merge, open_parts
 
     groups = open_parts(expand(files, "genes"))
     merge(groups, Results(folder, name or groups[0].header["name"]), gtf, Progress(quiet))

@@ -2,14 +2,21 @@ from pathlib import Path
 
 import click
 
-from genecad.cli._options import PATH, bases, folder_option, options_of
+from genecad.cli._options import PATH, folder_option, options_of
+from genecad.declare import parse_bases
 from genecad.options import RunOptions
 
 
 @click.command("plan")
 @click.argument("genome", type=PATH)
 @folder_option
-@click.option("--shard-size", type=bases, default="100M", help="The most bases in a shard.")
+@click.option(
+    "--shard-size",
+    type=parse_bases,
+    metavar="BASES",
+    default="100M",
+    help="The most bases in a shard.",
+)
 @options_of(RunOptions)
 def command(genome: Path, folder: Path, shard_size: int, quiet: bool) -> None:
     """Stage 2: divide a tokenized genome into shards."""

@@ -4,13 +4,13 @@ from typing import Any
 import click
 
 from genecad.cli._options import fasta_option, folder_option, options_of
-from genecad.options import PREDICT_OPTIONS
+from genecad.options import PredictOptions
 
 
 @click.command("predict")
 @fasta_option
 @folder_option
-@options_of(*PREDICT_OPTIONS)
+@options_of(PredictOptions)
 def command(fasta: Path, folder: Path, **given: Any) -> None:
     """Annotate a genome.
 

@@ -1,10 +1,9 @@
 """The decoder's settings. A model stores the values that suit it, and users may override some."""
 
-import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from typing import Any
 
-from genecad.errors import GenecadError
+from genecad.declare import Checked, option
 
 # Each names a function from a scheme and options to a graph.
 GRAPHS = {
@@ -12,30 +11,35 @@ GRAPHS = {
     "five-state": "genecad.decode.five_state:five_state_graph",
     "tiberius": "genecad.decode.tiberius:tiberius_graph",
 }
-INTRON_MINIMUM_RANGE = (4, 500)
 
 
-def _option(default: Any, help: str) -> Any:
-    return field(default=default, metadata={"help": help})
-
-
-@dataclass(frozen=True)
-class DecodeOptions:
+@dataclass(frozen=True, kw_only=True)
+class DecodeOptions(Checked):
     """Costs and bonuses are in nats."""
 
-    graph: str = _option("grammar", f"The decoder's state graph: {', '.join(GRAPHS)}.")
-    min_intron_length: int = _option(20, "The shortest intron that a gene may have.")
-    sensitivity: float = _option(
-        0.0, "Above 0 finds more genes and more false ones; below 0 fewer. Try steps of 2."
+    graph: str = option("grammar", "The decoder's state graph.", choices=GRAPHS, from_model=True)
+    min_intron_length: int = option(
+        20,
+        "The shortest intron that a gene may have.",
+        low=4,
+        high=500,
+        bases=True,
+        from_model=True,
     )
-    transitions: str = _option(
+    sensitivity: float = option(
+        0.0,
+        "Above 0 finds more genes and more false ones; below 0 fewer. Try steps of 2.",
+        from_model=True,
+    )
+    transitions: str = option(
         "plant",
         "For the five-state graph: plant, animal, plant-partial, animal-partial, none, or a file "
         "from `genecad transitions`.",
+        from_model=True,
     )
-    content_weight: float = 0.02
+    content_weight: float = option(0.02, low=0)
     """Neighbouring bases repeat each other's evidence, so each counts for only this much."""
-    site_weight: float = 1.0
+    site_weight: float = option(1.0, low=0)
     inner_start_cost: float = 3.5
     """Ribosomes take the first ATG, so one with another in frame before it is seldom the start."""
     phase_weight: float = 0.6
@@ -50,25 +54,12 @@ class DecodeOptions:
     utr_cost: float = 0.1
     partial_cost: float = 5.0
     """Paid for each end of a sequence that cuts a coding region."""
-    beam: float = 30.0
+    beam: float = option(30.0, above=0)
     """A path is dropped once it falls this far behind the best."""
-    temperature: float = 1.0
+    temperature: float = option(1.0, above=0)
     """Divides path scores when confidences are computed."""
     site_loss_weight: float = 0.5
     """How much the cross-entropy of a gene's sites lowers its confidence."""
-
-    def __post_init__(self) -> None:
-        if self.graph not in GRAPHS:
-            raise GenecadError(f"unknown graph {self.graph!r}: choose from {', '.join(GRAPHS)}")
-        low, high = INTRON_MINIMUM_RANGE
-        if not low <= self.min_intron_length <= high:
-            raise GenecadError(
-                f"the minimum intron length is {self.min_intron_length}: give {low} to {high}"
-            )
-        for option in fields(self):
-            value = getattr(self, option.name)
-            if isinstance(value, float) and not math.isfinite(value):
-                raise GenecadError(f"{option.name} is {value}: give a finite number")
 
 
 def stored_settings(model: dict[str, Any]) -> dict[str, Any]:

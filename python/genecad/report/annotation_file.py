@@ -16,11 +16,11 @@ from genecad.evaluation.genome import genes_by_record
 from genecad.genes import Gene
 from genecad.io.annotation import read_annotation
 from genecad.io.atomic import atomic_path, protect_input
+from genecad.io.results import REPORT, SUMMARY, SUMMARY_VERSION, Results
 from genecad.io.text import open_text
 from genecad.report import render_report
 from genecad.report.region import Region, parse_region, view_region
 from genecad.report.summary import count_sequence, summarize
-from genecad.stages.merge import REPORT, SUMMARY, SUMMARY_VERSION, Results
 
 if TYPE_CHECKING:
     from genecad.report.tracks import Probabilities
@@ -133,9 +133,8 @@ def _read_evaluations(path: Path) -> dict[str, Figures]:
 
 def _open_scores(path: Path, summary: Mapping[str, Any]) -> "Probabilities":
     # These load zarr and numba, which a report without scores does not need.
+    from genecad.io.stage_files import expand, group_scores
     from genecad.report.tracks import Probabilities
-    from genecad.stages.decode import group_scores
-    from genecad.stages.shards import expand
 
     scores = Probabilities(group_scores(expand([path], "scores")).values())
     if summary.get("genome", {}).get("digest", scores.genome_digest) != scores.genome_digest:

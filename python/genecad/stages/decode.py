@@ -1,12 +1,12 @@
 """From the scores of a group of sequences to its genes."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from genecad.declare import build, pick
 from genecad.decode.decoder import Decoder
 from genecad.decode.options import DecodeOptions, stored_settings
 from genecad.errors import GenecadError
@@ -15,15 +15,13 @@ from genecad.io import parts
 from genecad.io.formats import Header
 from genecad.io.products import products
 from genecad.io.store import SCORES, TOKENS, Span, Store, Track
-from genecad.options import GeneFilter, RefineOptions, build, pick
+from genecad.options import GeneFilter, RefineOptions
 from genecad.refine.settings import Refinement, accepted, sequence_gff3
 from genecad.report.summary import SequenceCounts, count_sequence
 from genecad.schemes import Scheme
-from genecad.stages.shards import check_same_run, has_header, in_order
+from genecad.stages.shards import has_header
 from genecad.version import __version__
 from genecad.workers import Workers
-
-SAME_RUN = ("genome", "plan", "model")
 
 
 @dataclass(frozen=True)
@@ -43,12 +41,13 @@ class GeneSettings:
                 f"the model {model['name']} has decoder settings that this genecad does not "
                 f"know: {', '.join(sorted(unknown))}. Upgrade genecad."
             )
-        for key, value in model["decoder"].items():
-            if not isinstance(value, str if isinstance(getattr(DecodeOptions, key), str) else Real):
-                raise GenecadError(
-                    f"the model {model['name']} has damaged decoder settings: {key} is {value!r}"
-                )
-        decoding = DecodeOptions(**stored_settings(model) | pick(DecodeOptions, given))
+        try:
+            saved = DecodeOptions(**stored_settings(model))
+        except GenecadError as error:
+            raise GenecadError(
+                f"the model {model['name']} has damaged decoder settings: {error}"
+            ) from None
+        decoding = replace(saved, **pick(DecodeOptions, given))
         if given.get("transitions") and decoding.graph != "five-state":
             raise GenecadError(f"--transitions needs --graph five-state, not {decoding.graph}")
         refinement = Refinement(build(RefineOptions, given), decoding.min_intron_length)
@@ -82,22 +81,6 @@ class GeneSettings:
 
     def has_decoded(self, shard: Header, path: Path) -> bool:
         return has_header(lambda: parts.Part(path).header, self.header(shard))
-
-
-def group_scores(paths: Sequence[Path]) -> dict[int, list[Store]]:
-    """Each group's stores in order, once they are known to be whole groups of one run."""
-    stores = {path: Store(path, "scores") for path in paths}
-    check_same_run([(path, store.header) for path, store in stores.items()], SAME_RUN)
-    members: dict[int, list[tuple[int, Path]]] = {}
-    for path in paths:
-        shard = stores[path].header["shard"]
-        members.setdefault(shard["group"], []).append((shard["number"], path))
-    groups = {}
-    for group, numbered in sorted(members.items()):
-        count = stores[numbered[0][1]].header["shard"]["count"]
-        ordered = in_order(numbered, count, f"shard {{}} of group {group}")
-        groups[group] = [stores[path] for path in ordered]
-    return groups
 
 
 def decode_group(

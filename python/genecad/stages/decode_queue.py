@@ -13,9 +13,11 @@ import loky
 
 from genecad.errors import GenecadError
 from genecad.genes import STRANDS
+from genecad.io.stage_files import group_scores
 from genecad.io.store import Store
+from genecad.memory import keep_freed_memory
 from genecad.progress import Progress
-from genecad.stages.decode import GeneSettings, decode_group, group_scores
+from genecad.stages.decode import GeneSettings, decode_group
 from genecad.stages.shards import genes_file_name
 from genecad.workers import Workers
 
@@ -87,6 +89,7 @@ def _follow(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    keep_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -1,51 +1,24 @@
 """From the genes of every group to the result files."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from genecad.errors import GenecadError
 from genecad.genes import Gene
 from genecad.io import parts
 from genecad.io.annotation import read_annotation
 from genecad.io.atomic import atomic_path
 from genecad.io.formats import Header
 from genecad.io.gff import comment_lines, escape_name, gff3_header, gtf_rows
+from genecad.io.results import GTF, REPORT, SUMMARY, SUMMARY_VERSION, Results
+from genecad.io.stage_files import check_same_run, in_order
 from genecad.progress import Progress
 from genecad.report import render_report
 from genecad.report.summary import SequenceCounts, summarize
-from genecad.stages.shards import check_same_run, in_order
 
-SUMMARY_VERSION = 1
-GTF, SUMMARY, REPORT = "final.gtf", "summary.json", "report.html"
 GTF_START = b"# genecad "
-MAX_NAME_BYTES = 200
-
-
-@dataclass(frozen=True)
-class Results:
-    """Where a run's files go."""
-
-    folder: Path
-    name: str
-
-    def __post_init__(self) -> None:
-        if not self.name or "/" in self.name or len(os.fsencode(self.name)) > MAX_NAME_BYTES:
-            raise GenecadError(
-                f"the name {self.name!r} cannot start a file name: give -s a short one without '/'"
-            )
-        if self.folder.exists() and not self.folder.is_dir():
-            raise GenecadError(f"{self.folder}: this is a file, and the output must be a folder")
-
-    def path(self, ending: str) -> Path:
-        return self.folder / f"{self.name}_GeneCAD_{ending}"
-
-    def files(self) -> list[Path]:
-        return [self.path(ending) for ending in (*parts.TEXTS, GTF, SUMMARY, REPORT)]
 
 
 def open_parts(paths: Sequence[Path]) -> list[parts.Part]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from genecad.errors import GenecadError
 from genecad.io.formats import Header
+from genecad.io.stage_files import files_in
 from genecad.io.store import NUMERIC, TOKENS, Sequences, Store, Track, write_store
-from genecad.stages.shards import Shard, divide, files_in
+from genecad.stages.shards import Shard, divide
 
 FLANK = 1 << 20
 """Bases kept beyond a cut. No model's window may be longer."""

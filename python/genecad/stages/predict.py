@@ -7,23 +7,25 @@ from typing import Any
 
 from genecad.genes import Gene
 from genecad.io.atomic import locked, protect_input, refuse_folder, remove_leftovers
+from genecad.io.results import Results
+from genecad.io.stage_files import FILE_NAME, files_in
 from genecad.io.store import Store
 from genecad.options import (
-    PREDICT_OPTIONS,
     GenomeOptions,
     ModelOptions,
     OutputOptions,
     PredictOptions,
     RunOptions,
     ThreadOptions,
+    WorkOptions,
     build,
 )
 from genecad.progress import Progress
 from genecad.stages.decode import GeneSettings
 from genecad.stages.decode_queue import DecodeQueue
-from genecad.stages.merge import Results, merge, open_parts
+from genecad.stages.merge import merge, open_parts
 from genecad.stages.plan import ShardInput, plan
-from genecad.stages.shards import FILE_NAME, files_in, genes_file_name
+from genecad.stages.shards import genes_file_name
 from genecad.stages.tokenize import genome_name, tokenize
 from genecad.workers import Workers
 
@@ -31,9 +33,8 @@ GENOME = "genome.zarr.zip"
 
 
 def predict(fasta: Path, folder: Path, given: dict[str, Any]) -> list[Gene]:
-    """Annotates a genome into a folder. `given` has fields of `PREDICT_OPTIONS`."""
-    for kind in PREDICT_OPTIONS:
-        build(kind, given)  # A bad value fails before any work.
+    """Annotates a genome into a folder. `given` has fields of `PredictOptions`."""
+    build(PredictOptions, given)  # A bad value fails before any work.
     output = build(OutputOptions, given)
     results = Results(folder, output.name or genome_name(fasta))
     protect_input(fasta, [*results.files(), results.path("work") / GENOME])
@@ -64,7 +65,7 @@ def _annotate(
     """Scores and decodes what is not done yet, and returns the files with each group's genes."""
     from genecad.stages.infer import Scorer  # Bad input is refused before PyTorch is loaded.
 
-    options = build(PredictOptions, given)
+    options = build(WorkOptions, given)
     groups = plan(genome, options.shard_size)
     scorer = Scorer(build(ModelOptions, given))
     settings = GeneSettings.resolve(scorer.model, given)

@@ -1,11 +1,9 @@
-"""How a genome is divided into work, and the check that a set of files belongs together."""
+"""How a genome is divided into work, and how finished work is recognised."""
 
 import json
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +12,6 @@ from genecad.errors import GenecadError
 from genecad.io.formats import Header
 
 MAX_SHARDS = 999_999
-FILE_NAME = re.compile(r"group\d{6}(\.shard\d{6}of\d{6})?\.(?P<kind>[a-z]+)(\.zarr)?\.zip")
 
 
 @dataclass(frozen=True)
@@ -60,47 +57,6 @@ def divide(borders: NDArray[np.int64], shard_size: int) -> list[list[Shard]]:
             [Shard(group, number, count, *span) for number, span in enumerate(pairwise(cuts), 1)]
         )
     return groups or [[Shard(1, 1, 1, 0, 0)]]
-
-
-def files_in(folder: Path, kind: str) -> list[Path]:
-    matches = ((path, FILE_NAME.fullmatch(path.name)) for path in sorted(folder.glob("group*")))
-    return [path for path, match in matches if match and match["kind"] == kind]
-
-
-def expand(paths: Iterable[Path], kind: str) -> list[Path]:
-    """The files, with each folder replaced by the files of this kind in it."""
-    files = []
-    for path in paths:
-        found = files_in(path, kind) if path.is_dir() else [path]
-        if not found:
-            raise GenecadError(f"{path}: the folder holds no group*.{kind}.* files")
-        files += found
-    return files
-
-
-def check_same_run(files: Sequence[tuple[Path, Header]], keys: Iterable[str]) -> None:
-    (first_path, first), *others = files
-    for key in keys:
-        for path, header in others:
-            if header[key] != first[key]:
-                raise GenecadError(
-                    f"{path}: foreign file: its {key} differs from that of {first_path}"
-                )
-
-
-def in_order(numbered: Iterable[tuple[int, Path]], count: int, label: str) -> list[Path]:
-    """The files numbered 1 to `count`, each exactly once. `label` has {} for the number."""
-    by_number: dict[int, Path] = {}
-    for number, path in numbered:
-        if number in by_number:
-            raise GenecadError(f"{label.format(number)} is doubled: {by_number[number]} and {path}")
-        by_number[number] = path
-    missing = [number for number in range(1, count + 1) if number not in by_number]
-    if missing:
-        raise GenecadError(
-            f"{label.format(missing[0])} is missing: only {len(by_number)} of {count} were given"
-        )
-    return [by_number[number] for number in range(1, count + 1)]
 
 
 def has_header(read: Callable[[], Header], expected: Header) -> bool:

@@ -94,8 +94,8 @@ def _select(
     """Which sequences are kept, and how many are skipped for each reason."""
     usable = has_bases & (lengths >= options.min_contig_length)
     surplus = np.zeros_like(usable)
-    if options.top_n_contigs != "all":
-        surplus[np.argsort(-lengths * usable, kind="stable")[int(options.top_n_contigs) :]] = True
+    if options.top_n_contigs:
+        surplus[np.argsort(-lengths * usable, kind="stable")[options.top_n_contigs :]] = True
     faults = (lengths == 0, lengths < options.min_contig_length, ~has_bases, surplus)
     kept, skipped = np.ones_like(usable), {}
     for reason, fault in zip(SKIP_REASONS, faults, strict=True):
