@@ -75,7 +75,7 @@ def test_a_48_base_intron_is_exact_and_the_minimum_is_an_option(random):
     assert not any(
         each.transcripts[0].introns for each in decode(tokens, scores, min_intron_length=49)
     )
-    with pytest.raises(GenecadError, match="minimum intron length"):
+    with pytest.raises(GenecadError, match="give 4 to 500"):
         DecodeOptions(min_intron_length=3)
 
 
