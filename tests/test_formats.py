@@ -77,7 +77,7 @@ def cut(name):
         (edit_config(family="other"), "config.json: not a genecad model"),
         (edit_config(format_version=99), "format 99"),
         (edit_config(decoder={"future": 1}), "Upgrade genecad"),
-        (edit_config(decoder={"min_intron_length": "20"}), "decoder settings"),
+        (edit_config(decoder={"min_intron_length": "twenty"}), "decoder settings"),
         (edit_config(decoder={"beam": None}), "decoder settings"),
     ],
 )

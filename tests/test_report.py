@@ -12,7 +12,7 @@ from dialects import random_genes
 from genecad.cli import main
 from genecad.genes import Interval
 from genecad.io.gff import gff3_rows
-from genecad.io.store import SCORES, Store
+from genecad.io.store import SCORES, Store, Track
 from genecad.report import render_report
 from genecad.report.charts import density, histograms
 from genecad.report.region import Region, parse_region, view_region
@@ -145,7 +145,8 @@ def test_bigwig_tracks_hold_the_stored_probabilities(predicted, tmp_path):
     run("report", predicted, "--bigwig", tmp_path, "-o", tmp_path / "page.html")
     assert len(list(tmp_path.glob("*.bw"))) == 6
     shards = sorted((predicted / "tiny_GeneCAD_scores").glob("group*"))
-    scores = np.concatenate([Store(path, "scores").array(SCORES["-"])[:] for path in shards])
+    scores = Track(stores := [Store(path, "scores") for path in shards], SCORES["-"])
+    scores = scores.read(0, stores[-1].header["shard"]["end"])
     odds = np.exp(scores[:, : len(FRAMED.content)] * FRAMED.content_step)
     expected = sum(odds[:, FRAMED.channel(f"cds{phase}")] for phase in range(3)) / odds.sum(axis=1)
     track = bigwig.open(str(tmp_path / "tiny_GeneCAD_cds_minus.bw"))

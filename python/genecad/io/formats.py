@@ -9,24 +9,24 @@ from typing import Any
 
 from genecad.errors import GenecadError
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = {"genome": 1, "tokens": 1, "scores": 2, "genes": 1}
 Header = dict[str, Any]
 
 WRITTEN_BY = {"genome": "tokenize", "tokens": "plan", "scores": "infer", "genes": "decode"}
 
 
 def stamped(kind: str, header: Header) -> Header:
-    return header | {"format": f"genecad-{kind}", "format_version": FORMAT_VERSION}
+    return header | {"format": f"genecad-{kind}", "format_version": FORMAT_VERSIONS[kind]}
 
 
 def check_format(path: Path, kind: str, header: Header) -> None:
     if header.get("format") != f"genecad-{kind}":
         found = header.get("format", "something else")
         raise GenecadError(f"{path}: this is {found}, not a file of `genecad {WRITTEN_BY[kind]}`")
-    if header["format_version"] > FORMAT_VERSION:
+    if header["format_version"] > FORMAT_VERSIONS[kind]:
         raise GenecadError(
             f"{path}: the file has format {header['format_version']}, and this genecad reads up "
-            f"to {FORMAT_VERSION}. Upgrade genecad."
+            f"to {FORMAT_VERSIONS[kind]}. Upgrade genecad."
         )
 
 

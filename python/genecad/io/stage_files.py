@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from genecad.errors import GenecadError
 from genecad.io.formats import Header
@@ -31,10 +32,20 @@ def check_same_run(files: Sequence[tuple[Path, Header]], keys: Iterable[str]) ->
     (first_path, first), *others = files
     for key in keys:
         for path, header in others:
-            if header[key] != first[key]:
+            if header.get(key) != first.get(key):
                 raise GenecadError(
-                    f"{path}: foreign file: its {key} differs from that of {first_path}"
+                    f"{path}: foreign file: its {key} differs from that of {first_path} "
+                    f"({_difference(header.get(key), first.get(key))})"
                 )
+
+
+def _difference(one: Any, other: Any) -> str:
+    if not (isinstance(one, dict) and isinstance(other, dict)):
+        return f"{one} against {other}"
+    key = next(
+        key for key in one | other if (key, one.get(key)) not in other.items() or key not in one
+    )
+    return f"{key}: {_difference(one.get(key), other.get(key))}"
 
 
 def in_order(numbered: Iterable[tuple[int, Path]], count: int, label: str) -> list[Path]:
@@ -56,7 +67,8 @@ def group_scores(paths: Sequence[Path]) -> dict[int, list[Store]]:
     """Each group's stores in order, once they are known to be whole groups of one run."""
     stores = {path: Store(path, "scores") for path in paths}
     check_same_run(
-        [(path, store.header) for path, store in stores.items()], ("genome", "plan", "model")
+        [(path, store.header) for path, store in stores.items()],
+        ("genome", "plan", "model", "genecad"),
     )
     members: dict[int, list[tuple[int, Path]]] = {}
     for path in paths:

@@ -65,6 +65,7 @@ class GeneSettings:
         """The header of the genes of the group to which a shard belongs."""
         return {
             "genecad": __version__,
+            "scoring_version": shard.get("genecad"),
             "genome": shard["genome"],
             "plan": shard["plan"],
             "group": shard["shard"]["group"],

@@ -25,7 +25,7 @@ def open_parts(paths: Sequence[Path]) -> list[parts.Part]:
     """The parts in order, once they are known to be all the groups of one run."""
     opened = {path: parts.Part(path) for path in paths}
     headers = [(path, opened[path].header) for path in paths]
-    check_same_run(headers, ("genome", "plan", "model", "options", "genecad"))
+    check_same_run(headers, ("genome", "plan", "model", "options", "genecad", "scoring_version"))
     numbered = ((header["group"], path) for path, header in headers)
     ordered = in_order(numbered, headers[0][1]["plan"]["groups"], "group {}")
     return [opened[path] for path in ordered]

@@ -10,6 +10,7 @@ from genecad.io.formats import Header
 from genecad.io.stage_files import files_in
 from genecad.io.store import NUMERIC, TOKENS, Sequences, Store, Track, write_store
 from genecad.stages.shards import Shard, divide
+from genecad.version import __version__
 
 FLANK = 1 << 20
 """Bases kept beyond a cut. No model's window may be longer."""
@@ -32,6 +33,7 @@ class ShardInput:
     @property
     def header(self) -> Header:
         return {
+            "genecad": __version__,
             "genome": self.source.header["genome"],
             "plan": self.plan,
             "shard": asdict(self.shard),
