@@ -6,7 +6,7 @@ from genecad.decode.decoder import Decoder
 from genecad.decode.options import DecodeOptions
 from genecad.genes import STRANDS, Gene, Interval, Transcript
 from genecad.labels import CONTENT_BITS, SITE_SHIFT, label_sequence
-from genecad.schemes import FRAMED, NO_SITE
+from genecad.schemes import FRAMED, FRAMED_WITH_DAMAGE, NO_SITE
 from genecad.tokens import AMINO_ACIDS, STOP_CODONS, encode, reverse_complement
 
 CONTENT = len(FRAMED.content)
@@ -68,9 +68,13 @@ def random_gene(random):
     return build([*parts, ("gap", dna(random, 200))], random.choice(STRANDS).item())
 
 
-def ideal_scores(tokens, genes, site=64):
-    main = label_sequence(tokens, genes)[..., 0].astype(int)
-    scores = np.full((2, len(tokens), len(FRAMED.channels)), NO_SITE, dtype=np.int8)
+def ideal_scores(tokens, genes, site=64, scheme=FRAMED):
+    return scores_of(label_sequence(tokens, genes), site, scheme)
+
+
+def scores_of(labels, site, scheme):
+    main = labels[..., 0].astype(int)
+    scores = np.full((*main.shape, len(scheme.channels)), NO_SITE, dtype=np.int8)
     scores[..., :CONTENT] = -16
     np.put_along_axis(scores, main[..., None] & CONTENT_BITS, 0, axis=-1)
     strands, positions = np.nonzero(main >> SITE_SHIFT)
@@ -78,8 +82,25 @@ def ideal_scores(tokens, genes, site=64):
     return scores
 
 
+def damaged_gene(random, damage, site=64):
+    """The tokens, scores and labels of a gene on the plus strand, and the place of its damage."""
+    gap = ("gap", dna(random, 200))
+    tokens, gene = build([gap, ("cds", orf(random, 100)), gap])
+    labels, place = label_sequence(tokens, [gene]), int(random.integers(300, 400))
+    if damage == "inner_stop":
+        place += 2 - (place - 200) % 3
+        tokens[place - 2 : place + 1] = encode(random.choice(STOP_CODONS))
+    else:
+        copies = np.ones(len(tokens), dtype=int)
+        copies[place] = 0 if damage == "deletion" else 2
+        tokens, labels = tokens.repeat(copies), labels.repeat(copies, axis=1)
+    labels[0, place, 0] |= 1 + FRAMED_WITH_DAMAGE.sites.index(damage) << SITE_SHIFT
+    return tokens, scores_of(labels, site, FRAMED_WITH_DAMAGE), labels, place
+
+
 def decode(tokens, scores, **options):
-    decoder = Decoder(FRAMED, DecodeOptions(**options))
+    scheme = FRAMED if scores.shape[-1] == len(FRAMED.channels) else FRAMED_WITH_DAMAGE
+    decoder = Decoder(scheme, DecodeOptions(**options))
     return [
         gene
         for strand, track in zip(STRANDS, scores, strict=True)

@@ -3,6 +3,8 @@
 A state remembers the unfinished codon, also across an intron, so that no stop codon can form in
 frame and introns may split the start and stop codons. It also counts the first bases of each
 intron and coding exon, which gives the minimum intron length and the cost of micro-exons.
+
+Where a model scores damage, a path may also pass a missing base, a surplus base or a stop codon.
 """
 
 import math
@@ -62,7 +64,8 @@ UTR3 = GeneState(Kind.UTR3, "stopped")
 def gene_grammar(scheme: Scheme, options: DecodeOptions) -> Graph:
     found, numbers, edges = [INTERGENIC], {INTERGENIC: 0}, []
     for source, state in enumerate(found):
-        for target, *rest in _transitions(state, options):
+        damage = _damage(state, options) if scheme.channel("deletion") else ()
+        for target, *rest in (*_transitions(state, options), *damage):
             if target not in numbers:
                 numbers[target] = len(found)
                 found.append(target)
@@ -85,6 +88,8 @@ def _transitions(state: GeneState, options: DecodeOptions) -> Iterator[Transitio
         yield Transition(INTERGENIC)
         yield from _into_exon(state, options)
         return
+    if state.kind > Kind.CDS:
+        state = state._replace(kind=Kind.CDS)
     yield from _into_exon(state, options)
     if state.codon == "stopped":
         yield Transition(INTERGENIC)
@@ -115,9 +120,26 @@ def _into_exon(state: GeneState, options: DecodeOptions) -> Iterator[Transition]
             yield Transition(target, weight, bases)
 
 
+def _damage(state: GeneState, options: DecodeOptions) -> Iterator[Transition]:
+    steps = CODON_STEPS[state.codon]
+    if state.kind != Kind.CDS or state.length < MICRO_EXON or "N" not in steps:
+        return
+    weight = -options.damage_cost
+    yield Transition(state._replace(kind=Kind.INSERTION), weight, site="insertion")
+    for letters, codon in CODON_STEPS[steps["N"]].items():
+        target = GeneState(Kind.DELETION, codon, MICRO_EXON)
+        yield Transition(target, weight, ((0, letters),), "deletion")
+    for letters, codon in steps.items():
+        if codon == "stopped":
+            target = GeneState(Kind.INNER_STOP, "whole", MICRO_EXON)
+            yield Transition(target, weight, ((0, letters),), "inner_stop")
+
+
 def _state(state: GeneState, options: DecodeOptions) -> State:
     codon_place = (BASES_READ.get(state.codon, 0) - 1) % 3
-    content = f"cds{codon_place}" if state.kind == Kind.CDS else state.kind.name.lower()
+    content = f"cds{codon_place}" if state.kind >= Kind.CDS else state.kind.name.lower()
+    if state.kind > Kind.CDS:
+        return State(state.kind, content, codon_place=codon_place)
     gene = options.sensitivity - options.gene_cost
     if state.codon == "before start":
         initial = final = 0.0 if state == INTERGENIC else -options.utr_cost

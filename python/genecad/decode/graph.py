@@ -37,6 +37,10 @@ class Kind(IntEnum):
     UTR_INTRON = 3
     INTRON = 4
     CDS = 5
+    # Single coding bases where the reading frame is damaged. See `schemes.DAMAGE_SITES`.
+    DELETION = 6
+    INSERTION = 7
+    INNER_STOP = 8
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Graph:
     beam: float = math.inf
     """A path is dropped once it falls this far behind the best, unless it is intergenic.
 
-    With a finite beam, Viterbi also drops those behind the intergenic path at clearly intergenic bases.
+    At clearly intergenic bases, Viterbi also drops all paths if the intergenic one leads.
     """
     stride: int = 1
     """With a finite beam, paths may keep their kind for this many bases without being compared.

@@ -1,7 +1,7 @@
 """Forward-backward: the probability of each state along a stretch.
 
-The forward sweep records a lattice: a node for each active state at each decision point, and for each
-link into a node its share of that node's probability. Going backward is then only multiplication.
+The forward sweep records a lattice: a node for each active state at each decision point, and for
+each link into a node its share of that node's probability. Going backward is only multiplication.
 """
 
 import math

@@ -51,6 +51,8 @@ class DecodeOptions(Checked):
     coding_bonus: float = 0.0
     """Earned by each coding base."""
     micro_exon_cost: float = 3.0
+    damage_cost: float = 0.0
+    """Paid for each frameshift or inner stop, which are rarer in assemblies than in training."""
     utr_cost: float = 0.1
     partial_cost: float = 5.0
     """Paid for each end of a sequence that cuts a coding region."""

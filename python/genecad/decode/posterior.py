@@ -1,10 +1,10 @@
-"""The probability that parts of a path are right, and that each site is used."""
+"""The probability that parts of a path are right."""
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from genecad.decode.graph import NO_CHANNEL, Kind, Tables
+from genecad.decode.graph import Kind, Tables
 from genecad.decode.lattice import Lattice, flushed, forward_backward
 from genecad.decode.steps import decision_points
 from genecad.decode.strand import Stretch
@@ -23,8 +23,8 @@ def span_probabilities(
     """
     lattice = forward_backward(tables, stretch, decision_points(tables, stretch, 0), temperature)
     outside = Kind.INTRON - 1
-    node_classes = np.maximum(tables.kinds, outside).take(lattice.states)
-    classes = np.maximum(kinds.take(lattice.rows[:-1]), outside)
+    node_classes = tables.kinds.clip(outside, Kind.CDS).take(lattice.states)
+    classes = kinds.take(lattice.rows[:-1]).clip(outside, Kind.CDS)
     # No path changes its class between points, so each base goes by the last one.
     steps = lattice.rows.searchsorted(spans - (0, 1), side="right") - 1
     return _agreement(lattice, node_classes, classes, steps)
@@ -51,16 +51,3 @@ def _agreement(
         for node in range(first_node[start], first_node[start + 1]):
             probabilities[index] += agreeing[node] * (node_classes[node] == classes[start])
     return np.minimum(probabilities, 1.0)
-
-
-@njit(cache=True, nogil=True)
-def add_site_use(tables: Tables, lattice: Lattice, weight: float, out: NDArray) -> None:
-    """Adds the weighted probability that each site is used to `out` (bases, channels)."""
-    for step in range(1, len(lattice.rows) - 1):
-        row = lattice.rows[step]
-        for link in lattice.links[lattice.first_link[step] : lattice.first_link[step + 1]]:
-            arc, flow = tables.arcs[link.arc], weight * link.share * lattice.marginals[link.target]
-            if arc.site != NO_CHANNEL:
-                out[row, arc.site] += flow
-            if arc.exit_site != NO_CHANNEL:
-                out[row - 1, arc.exit_site] += flow

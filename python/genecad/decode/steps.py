@@ -3,8 +3,8 @@
 A sweep follows only the states that are active. Most of the grammar's states can be reached only
 just after a likely site, so that is a handful at each base.
 
-Paths branch and meet only at decision points: beside a site, where a UTR overtakes intergenic sequence
-or falls behind it, and once in each stride. In between, each is extended in its own kind.
+Paths branch and meet only at decision points: beside a site, where a UTR overtakes intergenic
+sequence or falls behind it, and once in each stride. In between, each keeps its kind.
 """
 
 from typing import Any
@@ -36,7 +36,7 @@ ACTIVE = np.dtype(
 
 @njit(cache=True, nogil=True)
 def decision_points(tables: Tables, stretch: Stretch, offset: int) -> tuple[NDArray, NDArray]:
-    """The rows of the decision points, from 0, and the context word of each. The length ends the rows.
+    """The rows of the decision points, from 0 to the length, and the context word of each.
 
     An arc is open where it forbids none of the word's bits. `offset` is the position of row 0.
     """

@@ -62,7 +62,7 @@ def framed_imitation_loss(logits: Tensor, taught: Tensor) -> Tensor:
 
 
 def quantize_framed(logits: Tensor) -> Tensor:
-    content, sites = logits.split([CONTENT, SITES], dim=-1)
+    content, sites = logits[..., :CONTENT], logits[..., CONTENT:]
     content = (content - content.amax(-1, keepdim=True)).clamp_(min=CONTENT_FLOOR)
     sites = (sites / FRAMED.site_step).clamp_(max=127).masked_fill_(sites < SITE_FLOOR, NO_SITE)
     return torch.cat([content / FRAMED.content_step, sites], dim=-1).round_().to(torch.int8)

@@ -82,7 +82,9 @@ def train(
     teachers = [folder.load(name).network for name in plan.teachers]
     if recipe.gene_loss and network.scheme != FRAMED:
         raise GenecadError("--gene-loss is only for compact models")
-    gene_loss = GeneLoss(DecodeOptions(**decoder), recipe.gene_loss) if recipe.gene_loss else None
+    gene_loss = (
+        GeneLoss(DecodeOptions(**decoder), FRAMED, recipe.gene_loss) if recipe.gene_loss else None
+    )
     objective = Objective(network, teachers, recipe.teacher_share, gene_loss)
 
     say("Reading and labelling the genomes")

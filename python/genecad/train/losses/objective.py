@@ -9,6 +9,7 @@ from genecad.errors import GenecadError
 from genecad.models.framed import framed_imitation_loss
 from genecad.models.network import Network, both_strands
 from genecad.schemes import FRAMED
+from genecad.tokens import BASE_BITS
 from genecad.train.losses.genes import GeneLoss
 
 
@@ -38,7 +39,7 @@ class Objective(nn.Module):
             scores = self.network.unrounded_scores(logits)
             loss = loss + self.network.structure_loss(scores, both_strands(tokens), labels, missing)
         if self.gene_loss:
-            loss = loss + self.gene_loss(logits, tokens, labels, missing)
+            loss = loss + self.gene_loss(logits, both_strands(tokens & BASE_BITS), labels, missing)
         if not self.teachers:
             return loss
         with torch.no_grad():
