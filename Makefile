@@ -1,4 +1,9 @@
-PYTHON ?= python3
+# The Python of .python-version where it is installed, or else the default one. pyenv answers with
+# its default only outside this folder. `make PYTHON=...` names another.
+VERSION := $(shell cat .python-version)
+EXECUTABLE := -c 'import sys; print(sys.executable)'
+PYTHON ?= $(shell python$(VERSION) $(EXECUTABLE) 2> /dev/null || (cd / && python3 $(EXECUTABLE)))
+COMMA := ,
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraints requirements.lock
 
@@ -19,17 +24,20 @@ benchmark: .venv/plain-installed
 	$(BIN)/python benchmarks/augustus.py
 
 lock: $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras \
+	$(BIN)/uv pip compile pyproject.toml --universal --python-version $(VERSION) --all-extras \
 		--no-header --no-annotate --quiet --output-file requirements.lock
 
-$(BIN)/uv:
-	$(PYTHON) -m venv .venv
+$(BIN)/uv: .python-version
+	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < ($(subst .,$(COMMA),$(VERSION))))' || { \
+		echo "genecad needs Python $(VERSION) or later. Name one with: make PYTHON=/path/to/python"; exit 1; }
+	"$(PYTHON)" -m venv --clear .venv
 	$(BIN)/pip install --quiet uv
+	touch $@
 
-.venv/plain-installed: pyproject.toml requirements.lock | $(BIN)/uv
+.venv/plain-installed: pyproject.toml requirements.lock $(BIN)/uv
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/test-installed: pyproject.toml requirements.lock | $(BIN)/uv
+.venv/test-installed: pyproject.toml requirements.lock $(BIN)/uv
 	$(INSTALL) --editable ".[test]"
 	touch $@

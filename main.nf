@@ -1,43 +1,15 @@
 #!/usr/bin/env nextflow
 
-include { metaFor } from './modules/shell'
-include { CALL_GENES ; SCORE ; scatter } from './workflows/annotate'
-include { ASSESS } from './workflows/assess'
-include { FETCH_MODEL ; FETCH_MODEL as FETCH_CURATOR ; FETCH_MODEL as FETCH_SCREEN } from './workflows/fetch'
+include { GENECAD } from './workflows/genecad'
 include { readRequest } from './workflows/request'
 include { helpText } from './workflows/schema'
-include { TRAIN } from './workflows/train'
 
 workflow {
-    if (params.help) {
-        log.info(helpText())
-        exit(0)
-    }
-    def request = readRequest(params)
-
-    ch_model = FETCH_MODEL(request.model)
-    ch_versions = channel.of("pipeline: ${workflow.manifest.version}\nNextflow: ${nextflow.version}".toString())
-    if (request.samples) {
-        TRAIN(request.samples, ch_model, FETCH_CURATOR(request.curator), request.curation)
-        ch_model = TRAIN.out.ch_model
-        ch_versions = ch_versions.mix(TRAIN.out.ch_versions)
-    }
-    if (request.scores) {
-        ch_scores = channel.fromList(scatter(metaFor(request.genomes[0].name), request.scores))
+    // The strict syntax hands `--help false` over as text.
+    if (params.help.toString().toLowerCase() == 'false') {
+        GENECAD(readRequest(params), params.outdir)
     }
     else {
-        SCORE(channel.fromList(request.genomes).map { genome -> [metaFor(genome.name), genome.fasta, genome.tracks ?: []] }, ch_model)
-        ch_scores = SCORE.out.ch_scores
-        ch_versions = ch_versions.mix(SCORE.out.ch_versions)
+        log.info(helpText())
     }
-    CALL_GENES(ch_scores, request.decoder, FETCH_SCREEN(request.screen))
-
-    ch_reference = channel.fromList(request.references).map { genome -> [metaFor(genome.name), genome.reference, genome.fasta ?: []] }
-    ASSESS(CALL_GENES.out.ch_annotation, ch_reference, request.tools)
-
-    ch_versions
-        .mix(CALL_GENES.out.ch_versions, ASSESS.out)
-        .flatMap { versions -> versions.readLines() }
-        .unique()
-        .collectFile(name: 'versions.yml', storeDir: "${params.outdir}/pipeline_info", newLine: true, sort: true)
 }

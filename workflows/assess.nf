@@ -11,14 +11,9 @@ workflow ASSESS {
     tools // [busco: lineage name, folder or null, gffcompare: Boolean, multiqc: Boolean]
 
     main:
-    ch_parts = ch_annotation.multiMap { meta, gff, proteins, summary ->
-        gff: [meta, gff]
-        proteins: [meta, proteins]
-        summary: [meta, summary]
-    }
-    ch_compared = ch_parts.gff.join(ch_reference)
+    ch_compared = ch_annotation.map { meta, gff, _proteins, _summary -> [meta, gff] }.join(ch_reference)
     GENECAD_EVALUATE(ch_compared)
-    ch_results = ch_parts.summary.mix(GENECAD_EVALUATE.out.json)
+    ch_results = ch_annotation.map { meta, _gff, _proteins, summary -> [meta, summary] }.mix(GENECAD_EVALUATE.out.json)
     ch_versions = GENECAD_EVALUATE.out.versions
 
     if (tools.gffcompare) {
@@ -28,8 +23,9 @@ workflow ASSESS {
     }
     if (tools.busco) {
         ch_lineage = tools.busco instanceof Path ? channel.value(tools.busco) : BUSCO_DOWNLOAD(tools.busco).lineage
+        ch_proteins = ch_annotation.map { meta, _gff, proteins, _summary -> [meta, proteins] }
         // BUSCO fails on an empty file, and a genome without genes must not stop the others.
-        BUSCO_PROTEINS(ch_parts.proteins.filter { _meta, proteins -> workflow.stubRun || proteins.size() > 0 }, ch_lineage)
+        BUSCO_PROTEINS(ch_proteins.filter { _meta, proteins -> workflow.stubRun || proteins.size() > 0 }, ch_lineage)
         ch_results = ch_results.mix(BUSCO_PROTEINS.out.summary)
         ch_versions = ch_versions.mix(BUSCO_PROTEINS.out.versions)
     }

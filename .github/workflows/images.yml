@@ -18,11 +18,11 @@ jobs:
     env:
       VARIANT: ${{ matrix.variant }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Make room for the CUDA libraries
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
       - run: ENGINE=docker containers/build "$VARIANT"
-      - uses: docker/login-action@v3
+      - uses: docker/login-action@v4
         with:
           registry: ghcr.io
           username: ${{ github.actor }}

@@ -14,12 +14,15 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        nextflow: ["24.10.0", latest-stable]
+        include:
+          - { nextflow: latest-stable, java: 25 }
+          - { nextflow: "24.10.0", java: 21 } # Its Groovy cannot run on Java 25.
     steps:
-      - uses: actions/checkout@v4
-      - uses: nf-core/setup-nextflow@v2
+      - uses: actions/checkout@v7
+      - uses: nf-core/setup-nextflow@v3
         with:
           version: ${{ matrix.nextflow }}
+          java-version: ${{ matrix.java }}
       - run: ENGINE=docker containers/build cpu
       - run: nextflow run . -profile test,docker --outdir results
       - name: Compare with genecad predict

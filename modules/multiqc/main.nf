@@ -2,8 +2,8 @@
 process MULTIQC {
     label 'process_single'
     container "${workflow.containerEngine in ['singularity', 'apptainer']
-        ? 'https://depot.galaxyproject.org/singularity/multiqc:1.30--pyhdfd78af_1'
-        : 'quay.io/biocontainers/multiqc:1.30--pyhdfd78af_1'}"
+        ? 'https://depot.galaxyproject.org/singularity/multiqc:1.35--pyhdfd78af_2'
+        : 'quay.io/biocontainers/multiqc:1.35--pyhdfd78af_2'}"
 
     input:
     path results, stageAs: 'results/*'

@@ -5,9 +5,7 @@ process BUSCO_DOWNLOAD {
     tag "${lineage}"
     label 'process_single'
     label 'needs_network'
-    container "${workflow.containerEngine in ['singularity', 'apptainer']
-        ? 'https://depot.galaxyproject.org/singularity/busco:5.8.2--pyhdfd78af_0'
-        : 'quay.io/biocontainers/busco:5.8.2--pyhdfd78af_0'}"
+    container 'quay.io/biocontainers/busco:6.1.0--pyhdfd78af_1'
 
     input:
     val lineage

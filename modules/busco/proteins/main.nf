@@ -4,9 +4,7 @@ include { quote } from '../../shell'
 process BUSCO_PROTEINS {
     tag "${meta.id}"
     label 'process_medium'
-    container "${workflow.containerEngine in ['singularity', 'apptainer']
-        ? 'https://depot.galaxyproject.org/singularity/busco:5.8.2--pyhdfd78af_0'
-        : 'quay.io/biocontainers/busco:5.8.2--pyhdfd78af_0'}"
+    container 'quay.io/biocontainers/busco:6.1.0--pyhdfd78af_1'
 
     input:
     tuple val(meta), path('proteins.faa')
