@@ -1,6 +1,7 @@
 """Runs the pipeline on a real Nextflow engine; .ci/install-nextflow installs the two used here."""
 
 import csv
+import json
 import os
 import subprocess
 import sys
@@ -41,6 +42,25 @@ class Pipeline:
         output, _ = process.communicate()
         assert (process.returncode == 0) == succeeds, output
         return output
+
+    def evaluate(self, module, function, code, cases, *arguments):
+        """The value of Groovy `code`, or its error, for each case as `given`, in one start."""
+        (self.folder / "cases.json").write_text(json.dumps(cases))
+        (self.folder / "evaluate.nf").write_text(f"""
+            include {{ {function} }} from './workflows/{module}'
+            workflow {{
+                def cases = new groovy.json.JsonSlurper().parse(file('cases.json'))
+                def values = cases.collectEntries {{ name, given ->
+                    try {{ [name, {{ -> {code} }}()] }}
+                    catch (error) {{ [name, error.asString()] }}
+                }}
+                file('values.json').text = groovy.json.JsonOutput.toJson(values)
+            }}
+        """)
+        for name in ("assets", "modules", "python", "workflows", "nextflow_schema.json"):
+            (self.folder / name).symlink_to(PROJECT / name)
+        self.run("-c", PROJECT / "nextflow.config", *arguments, script=self.folder / "evaluate.nf")
+        return json.loads((self.folder / "values.json").read_text())
 
     def tasks(self, process=""):
         """The rows of the last run's trace whose process name holds `process`."""

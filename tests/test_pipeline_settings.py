@@ -82,6 +82,11 @@ def test_schema_config_and_help_agree(pipeline):
     assert re.findall(r"^  --(\w+)", pipeline.run("--help"), re.MULTILINE) == list(RULES)
 
 
+def test_help_false_is_false(tool, tmp_path):
+    output = Pipeline(tool("nextflow-strict"), tmp_path).run("--help", "false", succeeds=False)
+    assert "Give one of --fasta" in output
+
+
 def test_gpu_settings_suit_each_executor_and_engine(pipeline):
     """Calls the profile's closures as each executor would, without starting that executor."""
     script = pipeline.folder / "settings.nf"
@@ -176,7 +181,7 @@ REFUSALS = {
     "scores=assets": "holds no group*.scores.zarr.zip",
     "input=twice.csv": "two genomes are named 'G'",
     "input=gap.csv": "gap.csv, line 3: the cell under fasta is empty",
-    "input=one.csv workflow=train": "so it needs an annotation",
+    "input=one.csv workflow=train": "needs a file under annotation",
 }
 
 
@@ -189,28 +194,13 @@ def refusals(tool, tmp_path_factory):
         "one.csv": "fasta\ng.fa\n",
         "twice.csv": "name,fasta\n,g.fa\nG,g.fa\n",
         "gap.csv": "name,fasta\na,g.fa\nb,\n",
-        "cases.json": json.dumps(cases),
-        "refusals.nf": """
-            include { readRequest } from './workflows/request'
-            workflow {
-                def messages = [:]
-                new groovy.json.JsonSlurper().parse(file('cases.json')).each { name, given ->
-                    try { readRequest([*:params, *:given]); messages[name] = 'accepted' }
-                    catch (error) { messages[name] = error.asString() }
-                }
-                file('messages.json').text = groovy.json.JsonOutput.toJson(messages)
-            }
-        """,
     }
     for name, text in files.items():
         (pipeline.folder / name).write_text(text)
-    for name in ("assets", "modules", "python", "workflows", "nextflow_schema.json"):
-        (pipeline.folder / name).symlink_to(PROJECT / name)
-    pipeline.run(
-        *("-c", PROJECT / "nextflow.config", "-profile", "apptainer", "--container", "cpu.sif"),
-        script=pipeline.folder / "refusals.nf",
+    call = "readRequest([*:params, *:given]); 'accepted'"
+    return pipeline.evaluate(
+        "request", "readRequest", call, cases, "-profile", "apptainer", "--container", "cpu.sif"
     )
-    return json.loads((pipeline.folder / "messages.json").read_text())
 
 
 @pytest.mark.parametrize("case", REFUSALS)

@@ -1,17 +1,19 @@
 // The genomes that the parameters name, checked before the first task starts.
-include { checkValue ; readSchema ; readSheet } from './schema'
+include { checkValue ; listFolder ; readSchema } from './schema'
+include { readSheet } from './sheet'
+
+def stemOf(fasta) {
+    return fasta?.name?.replaceFirst(/(?i)(?<=.)(\.(b?gz|fa|fasta|fna|fas|fsa|mfa|txt))+$/, '')
+}
 
 // Gives each row a name that can start a file's name and that no other row has.
-def nameRows(rows, source) {
+def nameRows(rows) {
     def rule = readSchema('assets/schema_input.json').items.properties.name
-    def named = rows.collect { row ->
-        def stem = row.fasta?.name?.replaceFirst(/(?i)(?<=.)(\.(b?gz|fa|fasta|fna|fas|fsa|mfa|txt))+$/, '')
-        row + [name: checkValue(row.name ?: stem, rule, "${source}: the name", null)]
-    }
+    def named = rows.collect { row -> row + [name: checkValue(row.name ?: stemOf(row.fasta), rule, "${row.place}: the name", null)] }
     // Many file systems ignore case.
     def repeated = named.groupBy { row -> row.name.toLowerCase() }.values().find { same -> same.size() > 1 }
     if (repeated) {
-        error("${source}: two genomes are named '${repeated[1].name}'. Give each its own name.")
+        error("${repeated[1].place}: two genomes are named '${repeated[1].name}'. Give each its own name.")
     }
     return named
 }
@@ -23,13 +25,13 @@ def genomesToAnnotate(settings) {
     }
     if (settings.input != null) {
         refuseBeside(settings, 'input', ['name', 'reference', 'tracks'], 'the sample sheet has a column for it')
-        return nameRows(readSheet(settings.input, 'assets/schema_input.json'), settings.input)
+        return nameRows(readSheet(settings.input, 'assets/schema_input.json'))
     }
     if (settings.scores != null) {
         refuseBeside(settings, 'scores', ['model', 'mode', 'model_checkpoint', 'base_model', 'precision', 'second_look', 'no_skip_intergenic', 'tracks', 'min_contig_length'], 'the scores are already made')
     }
     def name = settings.name ?: settings.scores?.name?.replaceFirst(/_GeneCAD_scores$/, '')
-    return nameRows([settings.subMap('fasta', 'reference', 'tracks') + [name: name]], '--name')
+    return nameRows([settings.subMap('fasta', 'reference', 'tracks') + [name: name, place: '--name']])
 }
 
 def trainingSamples(settings) {
@@ -38,14 +40,26 @@ def trainingSamples(settings) {
     }
     refuseBeside(settings, 'workflow train', ['fasta', 'scores', 'name', 'reference', 'tracks'], 'the sample sheet names the genomes')
     refuseBeside(settings, 'workflow train', ['mode', 'model_checkpoint', 'model_revision'], 'fine-tune a bundled model or a folder, given by --model')
-    def samples = nameRows(readSheet(settings.input, 'assets/schema_training.json'), settings.input).collect { row -> [role: 'train'] + row }
-    samples.findAll { row -> row.role in ['train', 'validate'] && row.annotation == null }.each { row ->
-        error("${settings.input}: ${row.name} has the role ${row.role}, so it needs an annotation.")
+    return readTrainingSheet(settings.input)
+}
+
+def readTrainingSheet(sheet) {
+    def rows = readSheet(sheet, 'assets/schema_training.json').collect { row -> [role: 'train'] + row }
+    rows.findAll { row -> row.role in ['train', 'validate'] && row.annotation == null }.each { row ->
+        error("${row.place}: a row with the role ${row.role} needs a file under annotation.")
     }
-    if (!samples.any { row -> row.role == 'train' }) {
-        error("${settings.input}: no row has the role train.")
+    rows.groupBy { row -> row.name ?: row.source }.findAll { _name, same -> same.size() > 1 }.each { name, same ->
+        error("${same[1].place}: the name '${name}' is used twice.")
     }
-    return samples
+    if (!rows.any { row -> row.role == 'train' && (row.weight ?: '1').toBigDecimal() > 0 }) {
+        error("${sheet}: no row has the role train and a weight above 0.")
+    }
+    // `genecad train` takes any text as a name, but here names start those of files.
+    def names = rows.collect { row -> (row.name ?: stemOf(row.fasta)).replaceAll(/^\.|[\/\\$*?\p{Cntrl}]/, '_').take(140) }
+    def counts = names.countBy { name -> name.toLowerCase() }
+    return rows.indexed().collect { index, row ->
+        row.findAll { column, _cell -> !(column in ['place', 'source']) } + [name: names[index] + (counts[names[index].toLowerCase()] > 1 ? ".row${index + 1}" : '')]
+    }
 }
 
 def checkCombinations(settings) {
@@ -64,6 +78,6 @@ def refuseBeside(settings, given, others, reason) {
 }
 
 def savedScores(folder) {
-    def shards = folder.listFiles().findAll { path -> path.name ==~ /group\d+\.shard\d+of\d+\.scores\.zarr\.zip/ }
+    def shards = listFolder(folder).findAll { path -> path.name ==~ /group\d+\.shard\d+of\d+\.scores\.zarr\.zip/ }
     return shards ?: error("--scores: ${folder} holds no group*.scores.zarr.zip. Give a folder that --keep_scores wrote.")
 }

@@ -1,9 +1,9 @@
 // The models that the parameters name, and whether they have to be fetched.
 include { withFiles } from '../modules/shell'
-include { existingPath ; resolvePath } from './schema'
+include { existingPath ; listFolder ; resolvePath } from './schema'
 
 def bundledModels() {
-    return file("${projectDir}/python/genecad/data/models", glob: false).listFiles().collect { folder -> folder.name }
+    return listFolder(file("${projectDir}/python/genecad/data/models", glob: false)).collect { folder -> folder.name }
 }
 
 // A known name or a Hugging Face ID as it is, and anything else as a path.

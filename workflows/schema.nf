@@ -17,9 +17,6 @@ def checkValue(value, rule, place, folder) {
         }
         return text.toBoolean()
     }
-    if (value instanceof Boolean || text in ['', 'true']) {
-        error("${place} needs a value. ${rule.description}")
-    }
     if (!fitsRule(text, rule)) {
         error("${place} is '${text}'. ${rule.errorMessage ?: "Give ${describeRule(rule)}."}")
     }
@@ -29,7 +26,8 @@ def checkValue(value, rule, place, folder) {
 def fitsRule(text, rule) {
     if (rule.type in ['integer', 'number']) {
         def isNumber = rule.type == 'integer' ? text.isBigInteger() : text.isBigDecimal()
-        return isNumber && text.toBigDecimal() >= rule.minimum && (rule.maximum == null || text.toBigDecimal() <= rule.maximum)
+        def number = isNumber ? text.toBigDecimal() : null
+        return isNumber && number >= rule.minimum && (rule.maximum == null || number <= rule.maximum) && (rule.exclusiveMaximum == null || number < rule.exclusiveMaximum)
     }
     return (!rule['enum'] || text in rule['enum']) && (!rule.pattern || text ==~ rule.pattern)
 }
@@ -38,13 +36,21 @@ def describeRule(rule) {
     if (rule['enum']) {
         return "one of ${rule['enum'].join(', ')}"
     }
-    def range = rule.maximum == null ? "of at least ${rule.minimum}" : "from ${rule.minimum} to ${rule.maximum}"
+    def below = rule.exclusiveMaximum == null ? '' : " and below ${rule.exclusiveMaximum}"
+    def range = rule.maximum == null ? "of at least ${rule.minimum}${below}" : "from ${rule.minimum} to ${rule.maximum}"
     return "a ${rule.type == 'integer' ? 'whole ' : ''}number ${range}"
 }
 
 def resolvePath(text, folder) {
     def isAbsolute = text ==~ /(\/|\w+:\/\/).*/
     return isAbsolute ? file(text, glob: false) : folder.resolve(text.replaceFirst(/^~(?=\/)/, System.getProperty('user.home'))).normalize()
+}
+
+// Nextflow 26.04 deprecates listFiles(), and earlier releases lack its successor.
+def listFolder(folder) {
+    def paths = []
+    folder.eachFile { path -> paths.add(path) }
+    return paths
 }
 
 def existingPath(text, format, place, folder) {
@@ -72,43 +78,13 @@ def checkParameters(given) {
         }
         log.warn(message)
     }
-    return rules.collectEntries { name, rule -> [name, checkValue(given[name], rule, "--${name}", launchDir)] }
-}
-
-// The rows of a CSV or TSV file as maps. Paths are relative to the sheet.
-def readSheet(sheet, schemaName) {
-    def schema = readSchema(schemaName).items
-    def text = new String(sheet.bytes, 'UTF-8').replace('\uFEFF', '')
-    if (text.contains('\uFFFD')) {
-        error("${sheet}: not UTF-8 text. Save it as 'CSV UTF-8'.")
-    }
-    def lines = text.readLines().indexed(1).findAll { _number, line -> !(line ==~ /[\s,;]*|#.*/) }
-    if (lines.size() < 2) {
-        error("${sheet}: a sample sheet needs a header and at least one row.")
-    }
-    def header = lines.remove(lines.keySet().first())
-    def separator = [',', ';', '\t'].max { candidate -> header.count(candidate) }
-    def columns = splitCells(header, separator).collect { cell -> cell.toLowerCase().replaceFirst(/^sample$/, 'name') }
-    def named = columns.findAll()
-    if (!named.containsAll(schema.required) || named.any { column -> !schema.properties[column] || named.count(column) > 1 }) {
-        error("${sheet}: the header has ${named.join(', ')}. It needs ${schema.required.join(', ')}, and may have each of ${schema.properties.keySet().join(', ')} once.")
-    }
-    return lines.collect { number, line ->
-        def place = "${sheet}, line ${number}"
-        def cells = splitCells(line, separator)
-        if (cells.drop(columns.size()).any()) {
-            error("${place}: more cells than the header has columns.")
+    return rules.collectEntries { name, rule ->
+        // Nextflow makes `true` of a parameter that is given without a value.
+        if (rule.type != 'boolean' && (given[name] instanceof Boolean || given[name] in ['', 'true'])) {
+            error("--${name} needs a value. ${rule.description}")
         }
-        def row = [columns, cells].transpose().findAll { pair -> pair.every() }.collectEntries()
-        schema.required.findAll { column -> !row[column] }.each { column -> error("${place}: the cell under ${column} is empty.") }
-        row.collectEntries { column, cell -> [column, checkValue(cell, schema.properties[column], "${place}: ${column}", sheet.parent)] }
+        [name, checkValue(given[name], rule, "--${name}", launchDir)]
     }
-}
-
-// Nextflow's splitCsv reads only whole files, and then no error could name its line.
-def splitCells(line, separator) {
-    def cells = (line + separator) =~ " *(?:\"((?:[^\"]|\"\")*)\" *|([^${separator}]*))${separator}"
-    return cells.collect { match -> (match[1]?.replace('""', '"') ?: match[2] ?: '').trim() }
 }
 
 def helpText() {

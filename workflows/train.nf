@@ -2,7 +2,7 @@ include { GENECAD_CURATE } from '../modules/genecad/curate'
 include { GENECAD_PREPARE } from '../modules/genecad/prepare'
 include { GENECAD_TRAIN } from '../modules/genecad/train'
 include { metaFor ; withFiles } from '../modules/shell'
-include { splitCells } from './schema'
+include { readTable } from './table'
 
 // `curate` and `train` name a model with other options than `download` does.
 def renameOptions(model, names) {
@@ -11,7 +11,7 @@ def renameOptions(model, names) {
 
 // The samples with the curated annotations. A genome of which no gene was kept is left out.
 def afterCuration(samples, folder) {
-    def table = folder.resolve('samples.csv').readLines('UTF-8').collect { line -> splitCells(line, ',') }
+    def table = readTable(folder.resolve('samples.csv')).collect { row -> row.cells }
     def kept = table.tail().collect { cells -> [table.head(), cells].transpose().collectEntries() }
     return samples.findResults { row ->
         def curated = kept.find { other -> other.name == row.name }

@@ -1,21 +1,25 @@
-"""The sample sheet that names what to train on."""
+"""The sample sheet that names what to train on.
+
+The pipeline reads the same sheets in workflows/sheet.nf, where there may be no Python.
+"""
 
 import csv
 import logging
 import math
 import re
 from dataclasses import dataclass
-from difflib import get_close_matches
 from os.path import exists, expanduser, isfile
 from pathlib import Path
 
 from genecad.errors import GenecadError
+from genecad.io.text import open_text
 
 log = logging.getLogger(__name__)
 
 GENOME_ROLES, LIBRARY_ROLES = ("train", "validate"), ("cds", "transposons")
 FILE_COLUMNS = ("fasta", "annotation", "repeats", "ignore", "tracks")
 COLUMNS = ("name", "role", "weight", "missing", *FILE_COLUMNS)
+MAX_BYTES = 10_000_000
 NO_ROW = ("#", "sep=")
 """A comment, and the line that tells Excel the separator."""
 DECIMAL_COMMA = re.compile(r"0,\d+|\d+,\d\d?")
@@ -41,9 +45,9 @@ class Sample:
 def read_samples(sheet: Path) -> list[Sample]:
     """Reads a CSV or TSV sheet. Paths in it are relative to the sheet."""
     rows = _rows(sheet)
-    if not rows:
-        raise GenecadError(f"{sheet}: the sample sheet is empty")
-    columns = [cell.lower() for cell in rows[0][1]]
+    if len(rows) < 2:
+        raise GenecadError(f"{sheet}: a sample sheet needs a header and at least one row")
+    columns = ["name" if cell.lower() == "sample" else cell.lower() for cell in rows[0][1]]
     _check_header([column for column in columns if column], rows[0][0])
     samples: dict[str, Sample] = {}
     for place, row in rows[1:]:
@@ -62,27 +66,47 @@ def read_samples(sheet: Path) -> list[Sample]:
 
 def _rows(sheet: Path) -> list[tuple[str, list[str]]]:
     """The place and the cells of each row that is neither blank nor a comment."""
-    try:
-        lines = sheet.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError as error:
-        raise GenecadError(f"{sheet}: not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    lines = ["" if line.startswith(NO_ROW) else f"{line}\n" for line in lines]
+    with open_text(sheet) as file:
+        text = file.read(MAX_BYTES + 1)
+    if len(text) > MAX_BYTES:
+        raise GenecadError(f"{sheet}: a sample sheet has at most {MAX_BYTES // 10**6} MB")
+    if "\ufffd" in text or "\0" in text:
+        raise GenecadError(f"{sheet}: not UTF-8 text. Save it as 'CSV UTF-8'.")
+    lines = text.replace("\ufeff", "").split("\n")
+    lines = ["\n" if line.startswith(NO_ROW) else f"{line}\n" for line in lines]
     header = next((line for line in lines if "fasta" in line.lower()), "")
-    reader = csv.reader(lines, delimiter=max(",;\t", key=header.count), skipinitialspace=True)
+    # An open quote swallows the empty line at the end, with all the rows before it.
+    reader = csv.reader(
+        [*lines, "\n"], delimiter=max(",;\t", key=header.count), skipinitialspace=True
+    )
     try:
-        return [
-            (f"{sheet}, line {reader.line_num}", [" ".join(c.strip().split("\n")) for c in row])
-            for row in reader
-            if "".join(row).strip() and not row[0].startswith("#")
-        ]
+        rows = [(reader.line_num, [c.strip().replace("\n", " ") for c in row]) for row in reader]
     except csv.Error as error:
         raise GenecadError(f"{sheet}, line {reader.line_num}: not a table: {error}") from error
+    if rows[-1][1]:
+        line = rows[-2][0] + 1 if len(rows) > 1 else 1
+        raise GenecadError(f"{sheet}, line {line}: a quote is never closed")
+    return [
+        (f"{sheet}, line {line}", cells)
+        for line, cells in rows
+        if any(cells) and not cells[0].startswith("#")
+    ]
+
+
+def _resembles(word: str, column: str) -> bool:
+    """Whether a word starts with a column's name, or is one slip of the finger from it."""
+
+    def shortened(text: str) -> set[str]:
+        return {text[:index] + text[index + 1 :] for index in range(len(text) + 1)}
+
+    is_near = len(word) <= len(column) + 1 and not shortened(word).isdisjoint(shortened(column))
+    return is_near or word.startswith(column)
 
 
 def _check_header(columns: list[str], place: str) -> None:
     others = [column for column in columns if column not in COLUMNS]
-    misspelt = any(get_close_matches(column, COLUMNS, cutoff=0.75) for column in others)
-    misspelt = misspelt or bool(others and "annotation" not in columns)
+    absent = set(COLUMNS).difference(columns)
+    misspelt = any(_resembles(other, column) for other in others for column in absent)
     if "fasta" not in columns or misspelt or len(set(columns)) < len(columns):
         raise GenecadError(
             f"{place}: the header has {', '.join(columns)}. It needs fasta and annotation, and "
@@ -117,7 +141,7 @@ def _sample(cells: dict[str, str], folder: Path, place: str) -> Sample:
 def _number(text: str, limit: float, place: str) -> float:
     try:
         number = float(text.replace(",", ".") if DECIMAL_COMMA.fullmatch(text) else text)
-        if 0 <= number < limit:
+        if 0 <= number < limit and "_" not in text:
             return number
     except ValueError:
         pass
