@@ -55,14 +55,23 @@ class Decoder:
 
     def genes(self, name: str, strand: Strand, bases: Bases, scores: ScoreTrack) -> list[Gene]:
         """The genes on one strand of a sequence, in genome order and without IDs."""
-        if not len(bases):
+        return self.genes_in(name, self.view(strand, bases, scores))
+
+    def view(self, strand: Strand, bases: Bases, scores: ScoreTrack) -> StrandView:
+        return StrandView(strand, bases, scores, self.rules)
+
+    def loci(self, view: StrandView) -> list[list[Run]]:
+        """The runs of each gene on the best path."""
+        if not len(view):
             return []
-        view = StrandView(strand, bases, scores, self.rules)
         borders, states = best_path(self.tables, view)
         columns = borders[:-1], borders[1:], self.tables.kinds[states], states
         runs = map(Run, *(column.tolist() for column in columns))
         groups = (list(group) for _, group in groupby(runs, key=lambda run: run.kind > 0))
-        loci = [locus for locus in groups if any(run.kind == Kind.CDS for run in locus)]
+        return [locus for locus in groups if any(run.kind == Kind.CDS for run in locus)]
+
+    def genes_in(self, name: str, view: StrandView) -> list[Gene]:
+        strand, loci = view.strand, self.loci(view)
         genes = [
             Gene("", name, strand, [transcript])
             for region, cluster in _clusters(loci, len(view))
