@@ -16,8 +16,10 @@ from genecad.io.store import SCORES, Store, Track
 from genecad.report import render_report
 from genecad.report.charts import density, histograms
 from genecad.report.region import Region, parse_region, view_region
-from genecad.report.summary import SequenceCounts, summarize
+from genecad.report.summary import summarize
+from genecad.report.tally import Tally, main_transcript
 from genecad.schemes import FRAMED
+from genecad.tokens import encode
 
 MARKUP = "<b>x</b>"
 
@@ -72,34 +74,46 @@ def test_names_stay_text_and_nothing_is_loaded():
     genes = random_genes(0)
     for gene in genes:
         gene.sequence, gene.transcripts[0].id = MARKUP, '"><script>'
-    summary = summarize(genes, [SequenceCounts(MARKUP, 40_000, 0, 20_000, 12, 12)])
+        gene.id, gene.transcripts[0].attributes["caution"] = "<i>g", "<link>"
+    tally = Tally()
+    tally.add(MARKUP, encode("AN" * 20_000), genes)
     view = view_region(Region(MARKUP, 0, 9000), {"Predicted": genes}, {})
-    page = Page(render_report(summary | {"name": "<i>"}, genes, regions=[view]))
+    page = Page(render_report(summarize(tally, {"name": "<i>"}), tally, regions=[view]))
     assert not page.tags & {"b", "i", "script", "link"}
     assert not page.attributes & {"src", "href"}
-    for text in (f"{MARKUP}:1-9,000", '"><script>', "<i>", "50% of the bases are N"):
+    for text in (f"{MARKUP}:1-9,000", '"><script>', "<i>g", "<link>", "are N: 50.0%"):
         assert text in page.text
 
 
 def test_the_page_stays_small_for_fifty_thousand_contigs():
-    counts = [SequenceCounts(str(number), 50_000, 0, 0, 0, 0) for number in range(50_000)]
-    genes = random_genes(0)
-    html = render_report(summarize(genes, counts) | {"name": "x"}, genes)
+    tally = Tally()
+    tally.add_genes("first", 50_000, random_genes(0))
+    for number in range(49_999):
+        tally.add_genes(str(number), 50_000, [])
+    html = render_report(summarize(tally, {"name": "x"}), tally)
     assert len(html) < 200_000
     assert "49,970 others" in html
 
 
 def test_the_charts_count_every_gene():
     genes = random_genes(1, count=200)
-    transcripts = [gene.transcripts[0] for gene in genes]
-    totals = {
-        chart.title: sum(count for _, count in chart.bars) for chart in histograms(transcripts)
-    }
-    exons = sum(len(transcript.cds) for transcript in transcripts)
-    assert list(totals.values()) == [200, 200, exons, exons - 200]
-    for row in density(genes, {"1": 700_000, "2": 610_000, "empty": 0}):
+    tally = Tally()
+    for name, length in {"1": 700_000, "2": 610_000, "empty": 0}.items():
+        tally.add_genes(name, length, [gene for gene in genes if gene.sequence == name])
+    totals = {chart.title: sum(count for _, count in chart.bars) for chart in histograms(tally)}
+    exons = sum(len(main_transcript(gene).cds) for gene in genes)
+    assert list(totals.values())[:5] == [200, 200, 200, exons, exons - 200]
+    for row in density(tally):
         drawn = sum((end - start) * per_mb / 1e6 for start, end, per_mb in row.bars)
         assert round(drawn) == row.genes == sum(gene.sequence == row.name for gene in genes)
+
+
+def test_sequences_are_listed_as_people_sort_them():
+    names = ["chr1", "Chr02", "chr10", "chrX", "Scaffold_2", "Scaffold_2b", "Scaffold_11"]
+    tally = Tally()
+    for length, name in enumerate(sorted(names), 100):
+        tally.add_genes(name, length, [])
+    assert [row.name for row in density(tally)] == names
 
 
 def test_probabilities_and_genes_share_one_scale():
@@ -178,3 +192,34 @@ def test_a_summary_of_other_genes_is_refused(predicted, tmp_path):
     summary["genes"]["final"] += 1
     (tmp_path / "tiny_GeneCAD_summary.json").write_text(json.dumps(summary))
     assert "Give --fasta instead" in run("report", tmp_path).output
+
+
+@pytest.mark.parametrize("kind", ["model", "genome"])
+@pytest.mark.parametrize("has_summary", [True, False])
+def test_scores_of_another_run_are_never_drawn(kind, has_summary, predicted, tmp_path):
+    folder = shutil.copytree(predicted, tmp_path / "out")
+    digest = json.loads((folder / "tiny_GeneCAD_summary.json").read_text())[kind]["digest"]
+    for path in (folder / "tiny_GeneCAD_summary.json", folder / "tiny_GeneCAD_final.gff"):
+        path.write_text(path.read_text().replace(digest, "0" * len(digest)))
+    if not has_summary:
+        (folder / "tiny_GeneCAD_summary.json").unlink()
+    for options in (["--region", "z:1:1-100"], ["--bigwig", tmp_path]):
+        assert f"these scores are of another {kind}" in run("report", folder, *options).output
+
+
+def test_a_summary_of_the_first_release_still_opens(predicted, tmp_path):
+    shutil.copy(predicted / "tiny_GeneCAD_final.gff", tmp_path)
+    summary = json.loads((predicted / "tiny_GeneCAD_summary.json").read_text())
+    released = {
+        "genome": "sequences bases masked_share n_share skipped digest",
+        "genes": "final raw filtered partial single_exon plus_strand mostly_masked per_mb "
+        "valid_orf_share mean_cds_length mean_cds_exons mean_confidence",
+    }
+    for section, keys in released.items():
+        summary[section] = {key: summary[section][key] for key in keys.split()}
+    del summary["verdict"]
+    summary["warnings"] = ["An early warning."]
+    (tmp_path / "tiny_GeneCAD_summary.json").write_text(json.dumps(summary))
+    assert run("report", tmp_path, "--statistics", tmp_path / "table.tsv").exit_code == 0
+    assert "An early warning." in (tmp_path / "tiny_GeneCAD_report.html").read_text("utf-8")
+    assert "Length (bp)\t11000\n" in (tmp_path / "table.tsv").read_text()

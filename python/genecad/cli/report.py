@@ -5,19 +5,21 @@ from typing import Any
 
 import click
 
+from genecad.declare import build
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 
 
 @click.command("report")
 @click.argument("annotation", type=FILE_OR_FOLDER)
 @click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The page.  [default: NAME_GeneCAD_report.html]",
+    "--output", "-o", "page", type=OUTPUT, help="The page.  [default: NAME_GeneCAD_report.html]"
 )
-@click.option("--fasta", type=FILE, help="The genome, for an annotation without a summary.")
+@click.option("--statistics", type=OUTPUT, help="Also write the table of statistics, as TSV.")
+@click.option("--suspects", type=OUTPUT, help="Also write all the suspect genes, as TSV.")
+@click.option("--fasta", "-i", type=FILE, help="The genome, for an annotation without a summary.")
 @click.option("--summary", type=FILE, help="The run's summary.  [default: beside the annotation]")
 @click.option("--ref", "reference", type=FILE, help="A reference, to compare with and to draw.")
 @click.option(
@@ -40,14 +42,13 @@ FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
     type=click.Path(file_okay=False, path_type=Path),
     help="Write the class probabilities into this folder as bigWig tracks.",
 )
-def command(
-    output: Path | None, regions: tuple[str, ...], bigwig: Path | None, **inputs: Any
-) -> None:
+def command(regions: tuple[str, ...], **given: Any) -> None:
     """Show an annotation as one HTML page.
 
     ANNOTATION is an output folder of `genecad predict`, or any GFF3 or GTF file.
     """
-    from genecad.report.annotation_file import ReportInputs, report
+    from genecad.report.annotation_file import ReportInputs, ReportOutputs, report
 
-    for path in report(ReportInputs(**inputs), output, regions, bigwig):
+    inputs, outputs = build(ReportInputs, given), build(ReportOutputs, given)
+    for path in report(inputs, outputs, regions):
         click.echo(click.format_filename(path))

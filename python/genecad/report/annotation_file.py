@@ -1,11 +1,13 @@
 """From any annotation, and whatever else there is, to its report."""
 
+import io
 import json
 import logging
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TextIO
 
 from genecad.errors import GenecadError
 from genecad.evaluation import evaluate
@@ -18,9 +20,13 @@ from genecad.io.annotation import read_annotation
 from genecad.io.atomic import atomic_path, protect_input
 from genecad.io.results import REPORT, SUMMARY, SUMMARY_VERSION, Results
 from genecad.io.text import open_text
-from genecad.report import render_report
+from genecad.report import provenance, render_report
 from genecad.report.region import Region, parse_region, view_region
-from genecad.report.summary import count_sequence, summarize
+from genecad.report.statistics import statistics_tsv
+from genecad.report.summary import Summary, gene_figures, summarize
+from genecad.report.suspects import SUSPECTS_HEADER
+from genecad.report.tally import Tally
+from genecad.report.verdict import all_warnings
 
 if TYPE_CHECKING:
     from genecad.report.tracks import Probabilities
@@ -55,68 +61,109 @@ class ReportInputs:
         results = Results(self.annotation.parent, self.annotation.name.removesuffix(FINAL))
         if not self.summary and not self.fasta and results.path(SUMMARY).is_file():
             self.summary = results.path(SUMMARY)
-        if not self.scores and results.path("scores").is_dir():
+        is_traceable = self.summary or provenance.of_annotation(self.annotation)
+        if not self.scores and is_traceable and results.path("scores").is_dir():
             self.scores = results.path("scores")
         return results
 
 
-def report(
-    inputs: ReportInputs, output: Path | None, regions: Sequence[str], bigwig: Path | None
-) -> list[Path]:
-    """Write the report, and the bigWig tracks if a folder is given. Returns the files."""
+@dataclass
+class ReportOutputs:
+    page: Path | None = None
+    statistics: Path | None = None
+    suspects: Path | None = None
+    bigwig: Path | None = None
+    """A folder for the tracks."""
+
+
+def report(inputs: ReportInputs, outputs: ReportOutputs, regions: Sequence[str]) -> list[Path]:
+    """Write the page, and the other outputs that are asked for. Returns the files."""
     if len(regions) > MAX_REGIONS:
         raise GenecadError(f"a report holds {MAX_REGIONS} regions at most")
     parsed = [parse_region(text) for text in regions]
     results = inputs.complete()
-    output = output or results.path(REPORT)
+    paths = [outputs.page or results.path(REPORT), outputs.statistics, outputs.suspects]
     for source in filter(None, vars(inputs).values()):
-        protect_input(source, [output])
-    if bigwig and not inputs.scores:
+        protect_input(source, filter(None, paths))
+    if outputs.bigwig and not inputs.scores:
         raise GenecadError("--bigwig needs --scores: run `genecad predict` with --keep-scores")
 
     genes = read_annotation(inputs.annotation)
-    summary: dict[str, Any] = {"name": results.name} | _summary(inputs, genes)
-    for warning in summary.get("warnings", ()):
-        log.warning(f"Warning: {warning}")
+    tally, suspects = Tally(), io.StringIO()
+    summary, lengths = _count(inputs, genes, tally, suspects)
+    summary = {"name": results.name} | summary
     annotations = {"Predicted genes": genes}
     evaluations = _read_evaluations(inputs.evaluation) if inputs.evaluation else {}
     if inputs.reference:
         annotations["Reference genes"] = reference = read_annotation(inputs.reference)
         evaluations = evaluations or {results.name: evaluate(reference, genes)}
-    scores = _open_scores(inputs.scores, summary) if inputs.scores and (parsed or bigwig) else None
-    lengths = {each["name"]: each["bases"] for each in summary.get("sequences", ())}
+    if len(evaluations) == 1 and (busco := next(iter(evaluations.values())).get("busco")):
+        summary["busco"] = {status: level["share"] for status, level in busco.items()}
+    for warning in all_warnings(summary):
+        log.warning(f"Warning: {warning}")
+
+    scores = None
+    if inputs.scores and (parsed or outputs.bigwig):
+        origin = provenance.of_header(summary) | provenance.of_annotation(inputs.annotation)
+        scores = _open_scores(inputs.scores, origin, lengths)
     known = scores.lengths if scores else lengths or {gene.sequence: None for gene in genes}
     views = [
         view_region(region, annotations, scores.within(region) if scores else {})
         for region in (_fit(region, known) for region in parsed)
     ]
-    page = render_report(summary, genes, evaluations, views)
-    tracks = scores.write_bigwigs(bigwig, results.name) if scores and bigwig else []
-    with atomic_path(output) as partial:
-        partial.write_text(page, encoding="utf-8", errors="replace")
-    return [output, *tracks]
+    texts = (
+        render_report(summary, tally, evaluations, views),
+        statistics_tsv(summary),
+        SUSPECTS_HEADER + suspects.getvalue(),
+    )
+    tracks = scores.write_bigwigs(outputs.bigwig, results.name) if scores and outputs.bigwig else []
+    for path, text in zip(paths, texts, strict=True):
+        if path:
+            with atomic_path(path) as partial:
+                partial.write_text(text, encoding="utf-8", errors="replace")
+    return [*filter(None, paths), *tracks]
 
 
-def _summary(inputs: ReportInputs, genes: list[Gene]) -> dict[str, Any]:
-    if inputs.summary:
-        try:
-            with open_text(inputs.summary) as text:
-                summary = json.load(text)
-            if summary["format_version"] > SUMMARY_VERSION:
-                raise GenecadError(f"{inputs.summary}: its format is newer. Upgrade genecad.")
-            counted = summary["genes"]["final"]
-        except (ValueError, KeyError, TypeError):
-            raise GenecadError(f"{inputs.summary}: not a summary of `genecad predict`") from None
-        if counted != len(genes):
-            raise GenecadError(
-                f"{inputs.summary} counts {counted} genes, but {inputs.annotation} has "
-                f"{len(genes)}. Give --fasta instead, to count afresh."
-            )
-        return summary
-    if inputs.fasta:
+def _count(
+    inputs: ReportInputs, genes: list[Gene], tally: Tally, suspects: TextIO
+) -> tuple[Summary, dict[str, int]]:
+    """Fills the tally. Returns the summary, and the sequences' lengths if they are known."""
+    if inputs.fasta and not inputs.summary:
         records = genes_by_record(genes, str(inputs.annotation), inputs.fasta)
-        return summarize(genes, [count_sequence(*record) for record in records])
-    return {}
+        rows = (tally.add(*record, suspects) for record in records)
+        lengths = {row.name: row.bases for row in rows}
+        return summarize(tally, {}), lengths
+    summary, lengths = _read_summary(inputs, genes) if inputs.summary else ({}, {})
+    by_sequence = defaultdict(list)
+    for gene in genes:
+        by_sequence[gene.sequence].append(gene)
+    for name in lengths or by_sequence:
+        own = by_sequence.get(name, [])
+        tally.add_genes(name, lengths[name] if lengths else max(g.end for g in own), own, suspects)
+    # The first summaries have fewer figures.
+    return summary | {"genes": gene_figures(tally) | summary.get("genes", {})}, lengths
+
+
+def _read_summary(inputs: ReportInputs, genes: list[Gene]) -> tuple[Summary, dict[str, int]]:
+    path, advice = inputs.summary, "Give --fasta instead, to count afresh."
+    try:
+        with open_text(str(path)) as text:
+            summary = json.load(text)
+        if summary["format_version"] > SUMMARY_VERSION:
+            raise GenecadError(f"{path}: its format is newer. Upgrade genecad.")
+        lengths = {each["name"]: int(each["bases"]) for each in summary.pop("sequences")}
+        counted, origin = int(summary["genes"]["final"]), provenance.of_header(summary)
+    except (ValueError, KeyError, TypeError):
+        raise GenecadError(f"{path}: not a summary of `genecad predict`") from None
+    if counted != len(genes):
+        raise GenecadError(
+            f"{path} counts {counted} genes, but {inputs.annotation} has {len(genes)}. {advice}"
+        )
+    ours = provenance.of_annotation(inputs.annotation)
+    provenance.require_same(ours, origin, f"{path}: this summary is", advice)
+    if outside := next((gene for gene in genes if gene.end > lengths.get(gene.sequence, 0)), None):
+        raise GenecadError(f"{path}: the gene {outside.id!r} is on none of its sequences. {advice}")
+    return summary, lengths
 
 
 def _read_evaluations(path: Path) -> dict[str, Figures]:
@@ -131,14 +178,19 @@ def _read_evaluations(path: Path) -> dict[str, Figures]:
     raise GenecadError(f"{path}: not a file of `genecad evaluate --json`")
 
 
-def _open_scores(path: Path, summary: Mapping[str, Any]) -> "Probabilities":
+def _open_scores(
+    path: Path, origin: provenance.Digests, lengths: Mapping[str, int]
+) -> "Probabilities":
     # These load zarr and numba, which a report without scores does not need.
     from genecad.io.stage_files import expand, group_scores
     from genecad.report.tracks import Probabilities
 
     scores = Probabilities(group_scores(expand([path], "scores")).values())
-    if summary.get("genome", {}).get("digest", scores.genome_digest) != scores.genome_digest:
-        raise GenecadError(f"{path}: these scores are of another genome than the annotation")
+    advice = "Run `genecad predict` with --keep-scores again."
+    found = provenance.of_header(scores.header)
+    provenance.require_same(origin, found, f"{path}: these scores are", advice)
+    if any(lengths.get(name, length) != length for name, length in scores.lengths.items()):
+        raise GenecadError(f"{path}: these scores are of another genome. {advice}")
     return scores
 
 

@@ -1,19 +1,20 @@
 """The numbers behind the report's histograms and density tracks."""
 
-import heapq
-from collections.abc import Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from genecad.genes import Gene, Transcript, gaps
+from genecad.report import spread
+from genecad.report.tally import CONFIDENCE_STEPS, GeneStarts, Tally
 
 MOST_EXONS = 20
-SEQUENCES_SHOWN = 30
-DENSITY_BINS = 200
-GENES_PER_BIN = 8
+CONFIDENCE_BARS = 20
+DENSITY_BARS = 256
+GENES_PER_BAR = 8
 
 
 class Histogram(NamedTuple):
@@ -39,74 +40,80 @@ def size(bases: float) -> str:
     return f"{bases:.0f} bp"
 
 
-def histograms(transcripts: Sequence[Transcript]) -> list[Histogram]:
-    exons = [end - start for each in transcripts for start, end in each.cds]
-    introns = [end - start for each in transcripts for start, end in gaps(each.cds)]
-    confidence = [each.confidence for each in transcripts if each.confidence is not None]
+def histograms(tally: Tally) -> list[Histogram]:
     charts = (
-        (_lengths, "Coding sequence length", [each.cds_length for each in transcripts]),
-        (_exon_counts, "Coding exons per gene", [len(each.cds) for each in transcripts]),
-        (_confidence, "Gene confidence", confidence),
-        (_lengths, "Coding exon length", exons),
-        (_lengths, "Intron length", introns),
-        (_confidence, "Exon confidence", [p for each in transcripts for p in each.cds_confidence]),
+        (_lengths, "Gene length", "gene"),
+        (_lengths, "Coding sequence length", "cds"),
+        (_exon_counts, "Coding exons per gene", "cds_exons"),
+        (_lengths, "Coding exon length", "coding_exon"),
+        (_lengths, "Intron length", "intron"),
+        (_lengths, "5' UTR length", "utr5"),
+        (_lengths, "3' UTR length", "utr3"),
+        (_confidence, "Gene confidence", "confidence"),
+        (_confidence, "Exon confidence", "exon_confidence"),
     )
-    return [chart(title, np.array(values)) for chart, title, values in charts if values]
+    return [
+        chart(title, values) for chart, title, kind in charts if (values := tally.spreads[kind])
+    ]
 
 
-def _lengths(title: str, lengths: NDArray) -> Histogram:
-    low, high = int(np.log10(lengths.min())), int(np.log10(lengths.max())) + 1
-    edges = np.logspace(low, high, 10 * (high - low) + 1)
-    counts = np.histogram(lengths, edges)[0].tolist()
+def _bars(values: Counter[int], edges: Sequence[float], labels: list[str]) -> list[tuple[str, int]]:
+    counts = np.histogram(list(values), edges, weights=list(values.values()))[0]
+    return list(zip(labels, counts.tolist(), strict=True))
+
+
+def _lengths(title: str, lengths: Counter[int]) -> Histogram:
+    low, high = int(np.log10(min(lengths))), int(np.log10(max(lengths))) + 1
+    edges = np.logspace(low, high, 10 * (high - low) + 1).tolist()
     labels = [f"{size(left)} to {size(right)}" for left, right in pairwise(edges)]
     ticks = [((power - low) / (high - low), size(10**power)) for power in range(low, high + 1)]
-    note = f"median {np.median(lengths):,.0f} bp"
-    return Histogram(title, note, list(zip(labels, counts, strict=True)), ticks)
+    note = f"median {spread.median(lengths):,} bp"
+    return Histogram(title, note, _bars(lengths, edges, labels), ticks)
 
 
-def _exon_counts(title: str, exons: NDArray) -> Histogram:
-    counts = np.bincount(np.minimum(exons, MOST_EXONS), minlength=MOST_EXONS + 1)[1:].tolist()
+def _exon_counts(title: str, exons: Counter[int]) -> Histogram:
+    edges = [*range(1, MOST_EXONS + 1), np.inf]
     labels = [*map(str, range(1, MOST_EXONS)), f"{MOST_EXONS}+"]
     ticks = [
         ((count - 0.5) / MOST_EXONS, labels[count - 1]) for count in (1, 5, 10, 15, MOST_EXONS)
     ]
-    return Histogram(
-        title, f"mean {exons.mean():.1f}", list(zip(labels, counts, strict=True)), ticks
-    )
+    return Histogram(title, f"mean {spread.mean(exons):.1f}", _bars(exons, edges, labels), ticks)
 
 
-def _confidence(title: str, values: NDArray) -> Histogram:
-    counts, edges = np.histogram(values, 20, (0, 1))
+def _confidence(title: str, values: Counter[int]) -> Histogram:
+    edges = np.linspace(0, 1, CONFIDENCE_BARS + 1)
     labels = [f"{left:.2f} to {right:.2f}" for left, right in pairwise(edges)]
+    bars = _bars(values, np.rint(edges * CONFIDENCE_STEPS).tolist(), labels)
     ticks = [(place, f"{place:g}") for place in (0, 0.25, 0.5, 0.75, 1)]
-    note = f"{np.mean(values >= 0.5):.0%} at 0.5 or more"
-    return Histogram(title, note, list(zip(labels, counts.tolist(), strict=True)), ticks)
+    sure = sum(count for _, count in bars[CONFIDENCE_BARS // 2 :])
+    return Histogram(title, f"{sure / values.total():.0%} at 0.5 or more", bars, ticks)
 
 
-def density(genes: Sequence[Gene], lengths: Mapping[str, int]) -> list[DensityRow]:
-    """Genes per Mb along the longest sequences, in the genome's order."""
-    longest = set(heapq.nlargest(SEQUENCES_SHOWN, lengths, key=lengths.__getitem__))
-    starts: dict[str, list[int]] = {
-        name: [] for name in lengths if name in longest and lengths[name]
-    }
-    for gene in genes:
-        if gene.sequence in starts:
-            starts[gene.sequence].append(gene.start)
-    step = max(
-        max(lengths.values(), default=0) / DENSITY_BINS,
-        GENES_PER_BIN * sum(lengths.values()) / max(len(genes), 1),
-    )
-    rows = []
-    for name, places in starts.items():
-        counts, edges = np.histogram(
-            places, max(round(lengths[name] / step), 1), (0, lengths[name])
-        )
-        bars = [
-            (int(left), int(right), float(count * 1e6 / (right - left)))
-            for count, (left, right) in zip(counts, pairwise(edges), strict=True)
-        ]
-        rows.append(DensityRow(name, lengths[name], len(places), bars))
-    return rows
+def natural_order(name: str) -> list[tuple[str, int, str]]:
+    """A sort key that puts Scaffold_2 before Scaffold_11."""
+    parts = re.findall(r"([^0-9]*)0*([0-9]*)", name.casefold())
+    return [(text, len(digits), digits) for text, digits in parts]
+
+
+def density(tally: Tally) -> list[DensityRow]:
+    """Genes per Mb along the longest sequences."""
+    shown = [each for each in tally.longest if each.bases]
+    bases_per_gene = spread.total(tally.spreads["sequence"]) / max(tally.counts["genes"], 1)
+    longest = max((each.bases for each in shown), default=0)
+    width = 1 << int(max(longest / DENSITY_BARS, GENES_PER_BAR * bases_per_gene)).bit_length()
+    shown.sort(key=lambda each: natural_order(each.name))
+    return [_density_row(each, width) for each in shown]
+
+
+def _density_row(starts: GeneStarts, width: int) -> DensityRow:
+    # The last bar takes in a short remainder.
+    lefts = [bar * width for bar in range(max(round(starts.bases / width), 1))]
+    counts = np.add.reduceat(starts.counts, [left // starts.bin_width for left in lefts])
+    bars = [
+        (left, right, float(count * 1e6 / (right - left)))
+        for count, (left, right) in zip(counts, pairwise([*lefts, starts.bases]), strict=True)
+    ]
+    return DensityRow(starts.name, starts.bases, sum(starts.counts), bars)
 
 
 def density_scale(rows: Sequence[DensityRow]) -> float:

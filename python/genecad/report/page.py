@@ -7,9 +7,11 @@ import jinja2
 
 from genecad.evaluation.display import grids
 from genecad.evaluation.figures import Figures
-from genecad.genes import Gene, Transcript
-from genecad.report import charts
+from genecad.report import charts, spread
 from genecad.report.region import RegionView
+from genecad.report.statistics import statistics
+from genecad.report.tally import Tally
+from genecad.report.verdict import all_warnings, judge
 from genecad.version import __version__
 
 FIRST_SECTIONS = ("busco", "cds", "genes", "calibration", "curated", "repeats")
@@ -18,11 +20,11 @@ FIRST_SECTIONS = ("busco", "cds", "genes", "calibration", "curated", "repeats")
 
 def render_report(
     summary: Mapping[str, Any],
-    genes: Sequence[Gene],
+    tally: Tally,
     evaluations: Mapping[str, Figures] | None = None,
     regions: Sequence[RegionView] = (),
 ) -> str:
-    """The page for these genes. Of the summary, only `name` is required."""
+    """The page for an annotation. Of the summary, only `name` and `genes` are required."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -30,25 +32,24 @@ def render_report(
         lstrip_blocks=True,
     )
     environment.filters |= {"size": charts.size, "count": "{:,}".format}
-    transcripts = [max(gene.transcripts, key=lambda each: each.cds_length) for gene in genes]
-    lengths = {each["name"]: each["bases"] for each in summary.get("sequences", ())}
-    if not lengths:
-        for gene in genes:
-            lengths[gene.sequence] = max(lengths.get(gene.sequence, 0), gene.end)
-    rows = charts.density(genes, lengths)
+    rows, lengths = charts.density(tally), tally.spreads["sequence"]
     tables = {grid.section: grid for grid in grids(evaluations or {})}
     return environment.get_template("report.html").render(
         summary=summary,
         version=__version__,
-        tiles=list(_tiles(summary, transcripts, evaluations or {})),
-        histograms=charts.histograms(transcripts),
+        findings=judge(summary),
+        warnings=all_warnings(summary),
+        tiles=list(_tiles(summary, evaluations or {})),
+        statistics=statistics(summary),
+        histograms=charts.histograms(tally),
         density=rows,
         densest=charts.density_scale(rows),
         others={
-            "sequences": len(lengths) - len(rows),
-            "bases": sum(lengths.values()) - sum(row.bases for row in rows),
-            "genes": len(genes) - sum(row.genes for row in rows),
+            "sequences": lengths.total() - len(rows),
+            "bases": spread.total(lengths) - sum(row.bases for row in rows),
+            "genes": tally.counts["genes"] - sum(row.genes for row in rows),
         },
+        suspects=tally.suspects,
         regions=regions,
         predictions=list(evaluations or {}),
         first_tables=[tables.pop(section) for section in FIRST_SECTIONS if section in tables],
@@ -57,25 +58,21 @@ def render_report(
 
 
 def _tiles(
-    summary: Mapping[str, Any],
-    transcripts: Sequence[Transcript],
-    evaluations: Mapping[str, Figures],
+    summary: Mapping[str, Any], evaluations: Mapping[str, Figures]
 ) -> Iterator[tuple[str, str]]:
-    yield f"{len(transcripts):,}", "genes"
+    genes = summary["genes"]
+    yield f"{genes['final']:,}", "genes"
     if genome := summary.get("genome"):
         count = genome["sequences"]
         yield charts.size(genome["bases"]), f"{count:,} sequence{'s' * (count != 1)}"
-        yield f"{summary['genes']['per_mb']:,.1f}", "genes per Mb"
-        yield f"{genome['masked_share']:.0%} / {genome['n_share']:.0%}", "masked / N"
-    if transcripts:
-        if genome:
-            yield f"{summary['genes']['valid_orf_share']:.1%}", "complete ORFs"
-        yield f"{sum(each.partial for each in transcripts):,}", "partial genes"
-        single = sum(len(each.cds) == 1 for each in transcripts) / len(transcripts)
-        yield f"{single:.0%}", "single-exon"
+        if genes["final"]:
+            yield f"{genes['valid_orf_share']:.1%}", "complete ORFs"
+    yield f"{genes['suspect']:,}", "suspect genes"
+    if "evidence" in summary:
+        yield f"{summary['evidence']['counts']['supported_genes']:,}", "supported genes"
+    if "busco" in summary:
+        yield f"{summary['busco']['complete']:.1%}", "BUSCO complete"
     if len(evaluations) == 1:
         (figures,) = evaluations.values()
-        if "busco" in figures:
-            yield f"{figures['busco']['complete']['share']:.1%}", "BUSCO complete"
         if "cds" in figures:
             yield f"{figures['cds']['locus']['f1']:.2f}", "gene F1"

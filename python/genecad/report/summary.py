@@ -1,68 +1,22 @@
-"""Figures on an annotation, and warnings where they suggest that something is wrong."""
+"""A run's summary: the figures of its tally, the verdict on them, and its warnings."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from statistics import fmean
-from typing import Any, NamedTuple
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
-from genecad.genes import Bases, Gene, Transcript, is_complete_orf, splice
-from genecad.options import MASKED_FRACTION, SKIP_REASONS
-from genecad.tokens import BASE_BITS, SOFT_MASKED, N
+from genecad.genes import CAUTIONS, Bases, Transcript, splice
+from genecad.io.results import SUMMARY_VERSION
+from genecad.options import SKIP_REASONS
+from genecad.report import spread
+from genecad.report.tally import CONFIDENCE_STEPS, SequenceCounts, Tally
+from genecad.report.verdict import explain, judge
+from genecad.tokens import SOFT_MASKED
 
-BLOCK = 1 << 18
-# Among plants, genes per Mb run from under 1 in conifers and lilies to 400 in small algae.
-FEWEST_PER_MB, MOST_PER_MB = 2, 700
-MOST_GENES = 80_000
-JUDGED_BASES = 100_000
-"""The gene density of less sequence than this says nothing."""
-JUDGED_CONTIG_BASES = 5_000_000
-JUDGED_GENES = 100
+MEAN_LENGTHS = ("gene", "transcript", "cds", "coding_exon", "intron", "utr5", "utr3")
 
-
-class SequenceCounts(NamedTuple):
-    name: str
-    bases: int
-    masked: int
-    unknown: int
-    genes: int
-    valid_orfs: int
-
-
-@dataclass(frozen=True)
-class SequenceRows:
-    """The summary's row for each sequence, made on demand, as there may be millions."""
-
-    counts: Sequence[SequenceCounts]
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        for each in self.counts:
-            yield {
-                "name": each.name,
-                "bases": each.bases,
-                "genes": each.genes,
-                "genes_per_mb": _ratio(each.genes * 1e6, each.bases),
-                "masked_share": _ratio(each.masked, each.bases),
-                "n_share": _ratio(each.unknown, each.bases),
-            }
-
-
-def count_sequence(name: str, bases: Bases, genes: Sequence[Gene]) -> SequenceCounts:
-    masked = unknown = 0
-    for start in range(0, len(bases), BLOCK):
-        tokens = bases[start : start + BLOCK]
-        masked += int(np.count_nonzero(tokens & SOFT_MASKED))
-        unknown += int(np.count_nonzero(tokens & BASE_BITS == N))
-    valid = sum(
-        any(
-            is_complete_orf(splice(bases, each.cds, gene.strand))
-            for each in gene.transcripts
-            if each.cds
-        )
-        for gene in genes
-    )
-    return SequenceCounts(name, len(bases), masked, unknown, len(genes), valid)
+Summary = dict[str, Any]
 
 
 def masked_fraction(transcript: Transcript, bases: Bases) -> float:
@@ -72,98 +26,107 @@ def masked_fraction(transcript: Transcript, bases: Bases) -> float:
     )
 
 
-def summarize(
-    genes: Sequence[Gene], counts: Sequence[SequenceCounts], skipped: dict[str, int] | None = None
-) -> dict[str, Any]:
-    """The sections `genome`, `genes`, `warnings` and `sequences` of a summary."""
-    bases = sum(each.bases for each in counts)
-    transcripts = [max(gene.transcripts, key=lambda each: each.cds_length) for gene in genes]
-    masked = [float(each.attributes.get(MASKED_FRACTION, 0)) for each in transcripts]
-    summary: dict[str, Any] = {
-        "genome": {
-            "sequences": len(counts),
-            "bases": bases,
-            "masked_share": _ratio(sum(each.masked for each in counts), bases),
-            "n_share": _ratio(sum(each.unknown for each in counts), bases),
-            "skipped": skipped or {},
-        },
-        "genes": {
-            "final": len(genes),
-            "partial": sum(each.partial for each in transcripts),
-            "single_exon": sum(len(each.cds) == 1 for each in transcripts),
-            "plus_strand": sum(gene.strand == "+" for gene in genes),
-            "mostly_masked": sum(fraction > 0.5 for fraction in masked),
-            "per_mb": _ratio(len(genes) * 1e6, bases),
-            "valid_orf_share": _ratio(sum(each.valid_orfs for each in counts), len(genes)),
-            "mean_cds_length": _mean([each.cds_length for each in transcripts]),
-            "mean_cds_exons": _mean([len(each.cds) for each in transcripts]),
-            "mean_confidence": _mean(
-                [each.confidence for each in transcripts if each.confidence is not None]
-            ),
-        },
+def summarize(tally: Tally, run: Mapping[str, Any]) -> Summary:
+    """The tally's figures, added to what is known of the run: at least its `name`."""
+    genome = _genome_figures(tally) | {"skipped": {}} | run.get("genome", {})
+    genes = gene_figures(tally, checked="model" in run) | run.get("genes", {})
+    genes["per_mb"] = _ratio(genes["final"] * 1e6, genome["bases"])
+    genes["valid_orf_share"] = _ratio(tally.counts["valid_orfs"], genes["final"])
+    summary = {"format_version": SUMMARY_VERSION, **run, "genome": genome, "genes": genes}
+    findings = judge(summary)
+    summary["verdict"] = {
+        each.key: {"value": round(each.value, 4), "usual": not each.cause} for each in findings
     }
-    summary["warnings"] = list(_warnings(summary["genome"], summary["genes"], counts))
-    summary["sequences"] = SequenceRows(counts)
+    summary["warnings"] = [
+        *explain(findings),
+        *_sequence_warnings(tally, genome, genes),
+        *run.get("evidence", {}).get("warnings", ()),
+        *run.get("warnings", ()),
+    ]
     return summary
+
+
+def _genome_figures(tally: Tally) -> Summary:
+    counts, lengths = tally.counts, tally.spreads["sequence"]
+    bases = spread.total(lengths)
+    return {
+        "sequences": lengths.total(),
+        "bases": bases,
+        "n50": spread.n50(lengths),
+        "gc_share": _ratio(counts["gc"], bases - counts["unknown"]),
+        "masked_share": _ratio(counts["masked"], bases),
+        "n_share": _ratio(counts["unknown"], bases),
+        "n_runs": counts["n_runs"],
+    }
+
+
+def gene_figures(tally: Tally, checked: bool = False) -> Summary:
+    """The figures that need no genome.
+
+    Unless the genes were `checked` for cautions, having none means nothing, and is not given.
+    """
+    counts, spreads = tally.counts, tally.spreads
+    kinds = ("transcripts", "partial", "plus_strand", "mostly_masked", "suspect")
+    figures: Summary = {"final": counts["genes"]} | {kind: counts[kind] for kind in kinds}
+    figures["single_exon"] = spreads["cds_exons"][1]
+    figures |= {f"with_{utr}": spreads[utr].total() for utr in ("utr5", "utr3")}
+    cautions = {caution: counts[f"caution_{caution}"] for caution in CAUTIONS}
+    if checked or any(cautions.values()):
+        figures |= {"damaged": counts["damaged"], "cautions": cautions}
+    for kind in MEAN_LENGTHS:
+        figures[f"mean_{kind}_length"] = _mean(tally, kind)
+    return figures | {
+        "median_cds_length": spread.median(spreads["cds"]),
+        "median_intron_length": spread.median(spreads["intron"]),
+        "mean_cds_exons": _mean(tally, "cds_exons"),
+        "mean_confidence": _mean(tally, "confidence", CONFIDENCE_STEPS),
+    }
 
 
 def _ratio(part: float, whole: float) -> float:
     return round(part / whole, 4) if whole else 0.0
 
 
-def _mean(values: Sequence[float]) -> float | None:
-    return round(fmean(values), 3) if values else None
+def _mean(tally: Tally, kind: str, unit: int = 1) -> float | None:
+    mean = spread.mean(tally.spreads[kind])
+    return None if mean is None else round(mean / unit, 3)
 
 
-def _warnings(
-    genome: dict[str, Any], genes: dict[str, Any], counts: Sequence[SequenceCounts]
-) -> Iterator[str]:
-    total, density = genes["final"], genes["per_mb"]
-    if not total:
+def _sequence_warnings(tally: Tally, genome: Summary, genes: Summary) -> Iterator[str]:
+    if not genes["final"]:
         yield "No genes were found."
-    elif genome["bases"] >= JUDGED_BASES and density < FEWEST_PER_MB:
-        yield (
-            f"Only {density:.1f} genes per Mb were found, which is few except in a giant genome. "
-            "Check that the model suits this species, and that the genome is not hard-masked."
-        )
-    elif genome["bases"] >= JUDGED_BASES and density > MOST_PER_MB:
-        yield f"{density:.0f} genes per Mb were found, more than any plant has."
-    odd = [
+    sparse = [
         each.name
-        for each in counts
-        if (known := each.bases - each.unknown) >= JUDGED_CONTIG_BASES
-        and each.genes * 1e6 / known < density / 10
+        for each in tally.long_sequences
+        if each.genes * 1e6 / (each.bases - each.unknown) < genes["per_mb"] / 10
     ]
-    if odd:
+    if sparse:
         yield (
-            f"Under a tenth of the genome's gene density was found on {len(odd)} of the long "
-            f"sequences, such as {odd[0]}. They may be repeats or contamination."
+            f"Under a tenth of the genome's gene density was found on {len(sparse)} of the long "
+            f"sequences, such as {sparse[0]}. They may be repeats or contamination."
         )
-    if total > MOST_GENES:
-        yield (
-            f"{total:,} genes are a lot unless the genome is polyploid. Many may be transposons: "
-            "see --min-confidence and --max-masked-fraction."
-        )
-    if total >= JUDGED_GENES:
-        if genes["mostly_masked"] > total / 5:
-            yield (
-                f"{genes['mostly_masked']:,} genes lie mostly in soft-masked sequence and may be "
-                "transposons. --max-masked-fraction 0.5 drops them."
-            )
-        if genes["valid_orf_share"] < 0.8:
-            yield (
-                f"Only {genes['valid_orf_share']:.0%} of the genes are complete ORFs; "
-                f"{genes['partial']:,} are marked partial. The assembly may be fragmented."
-            )
-        if abs((plus_share := genes["plus_strand"] / total) - 0.5) > 0.3:
-            yield f"{plus_share:.0%} of the genes are on the plus strand, not about half."
-    if genome["n_share"] > 0.25:
-        yield (
-            f"{genome['n_share']:.0%} of the bases are N. If the genome is hard-masked, use the "
-            "unmasked or soft-masked one: hard-masking cuts real genes."
-        )
+    names = genome.get("skipped_names", {})
     skipped = [
-        f"{count:,} {SKIP_REASONS[reason]}" for reason, count in genome["skipped"].items() if count
+        f"{count:,} {SKIP_REASONS[reason]}"
+        + (f" ({', '.join(names[reason])})" if names.get(reason) else "")
+        for reason, count in genome["skipped"].items()
+        if count
     ]
     if skipped:
         yield f"Sequences were skipped: {', '.join(skipped)}."
+
+
+def summary_json(summary: Summary, sequences: Iterable[SequenceCounts]) -> Iterator[str]:
+    """Indented JSON with one line for each sequence, as there may be millions."""
+    yield json.dumps(summary, indent=2).removesuffix("\n}") + ',\n  "sequences": ['
+    for index, each in enumerate(sequences):
+        row = {
+            "name": each.name,
+            "bases": each.bases,
+            "genes": each.genes,
+            "genes_per_mb": _ratio(each.genes * 1e6, each.bases),
+            "masked_share": _ratio(each.masked, each.bases),
+            "n_share": _ratio(each.unknown, each.bases),
+        }
+        yield f"{',' if index else ''}\n    {json.dumps(row)}"
+    yield "\n  ]\n}\n"

@@ -34,9 +34,8 @@ class Probabilities:
 
     def __init__(self, groups: Iterable[Sequence[Store]]) -> None:
         self._groups = list(groups)
-        header = self._groups[0][0].header
-        self.genome_digest: str = header["genome"]["digest"]
-        scheme = header["model"]["scheme"]
+        self.header = self._groups[0][0].header
+        scheme = self.header["model"]["scheme"]
         self._step = scheme["content_step"]
         classes = [_class_of(channel) for channel in scheme["content"]]
         self.classes = [name for name in ("cds", "utr", "intron") if name in classes]
