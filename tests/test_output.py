@@ -12,7 +12,6 @@ from genecad.genes import Gene, Interval, Transcript
 from genecad.io.annotation import read_annotation
 from genecad.io.gff import gff3_rows
 from genecad.labels import label_sequence
-from genecad.report.summary import SequenceCounts, summarize
 from genecad.tokens import SOFT_MASKED, C, N, T
 from staging import decode_and_merge, predict, real_genome, run, scored, store_scores
 
@@ -257,17 +256,3 @@ def test_coordinates_past_2_to_the_32_are_written_in_full():
     span = (Interval(2**32, 2**32 + 90),)
     rows = rows_of(gff3_rows(Gene("g", "s", "+", [Transcript("t", span, span)])))
     assert {(row[3], row[4]) for row in rows} == {("4294967297", "4294967386")}
-
-
-def test_the_summary_gives_density_by_sequence_and_warns_at_extremes():
-    pair = [build([("cds", "ATGTAA")], strand)[1] for strand in "+-"]
-
-    def summary(*gene_counts):
-        counts = [SequenceCounts(f"c{i}", 10**7, 0, 0, n, n) for i, n in enumerate(gene_counts)]
-        return summarize(pair * (sum(gene_counts) // 2), counts)
-
-    assert summary(1000, 500)["warnings"] == []
-    assert [row["genes_per_mb"] for row in summary(1000, 500)["sequences"]] == [100, 50]
-    assert "Only 1.0 genes per Mb" in summary(10, 10)["warnings"][0]
-    assert "such as c1" in summary(1000, 2)["warnings"][0]
-    assert "more than any plant" in summary(9000)["warnings"][0]

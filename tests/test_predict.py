@@ -123,6 +123,8 @@ def test_edge_lengths_finish_and_skipped_records_are_counted(tmp_path):
     assert [row["bases"] for row in summary["sequences"]] == [1, 2, 200, window - 1, window + 1]
     summary = predict(tmp_path, records | {"c4": "", "c5": "ACGT" * 99}, "-n", 1).summary
     assert summary["genome"]["skipped"] == {
+        "excluded": 0,
+        "organelle": 0,
         "empty": 2,
         "short": 2,
         "all_n": 1,
@@ -237,7 +239,7 @@ def test_the_example_finds_most_of_its_reference_genes_and_has_compact_scores(tm
         float(re.search(r"F1 ([.\d]+)", run("example", "-o", tmp_path, "--keep-scores"))[1]) > 0.75
     )
     output = Output(tmp_path, "arabidopsis")
-    assert len(output.files) == 6
+    assert len(output.files) == 9
     stored = sum(path.stat().st_size for path in output.path("scores").iterdir())
     assert stored <= 6 * output.summary["genome"]["bases"]
 

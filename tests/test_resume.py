@@ -83,7 +83,7 @@ def test_a_real_interrupt_and_a_real_full_disk_end_cleanly_and_resume(command, o
         (infer.Runner, "run", MemoryError(), 5, "out of memory"),
         (decode_queue.DecodeQueue, "collect", KeyboardInterrupt(), 3, "Interrupted"),
         (ArrayWriter, "_write", OSError(errno.ENOSPC, "No space left"), 20, "No space left"),
-        (merge, "_to_json", OSError(errno.ENOSPC, "No space left"), 0, "No space left"),
+        (merge, "summary_json", OSError(errno.ENOSPC, "No space left"), 0, "No space left"),
     ],
 )
 def test_a_failure_leaves_no_result_and_the_same_command_resumes(
@@ -117,7 +117,7 @@ def test_decoding_processes_give_the_same_files_and_a_dead_one_is_an_error(
 def test_work_done_with_other_input_is_not_reused(
     command, output, expected, tiny_model, tmp_path, monkeypatch, change
 ):
-    fail_once(monkeypatch, merge, "_to_json", KeyboardInterrupt())
+    fail_once(monkeypatch, merge, "summary_json", KeyboardInterrupt())
     other = write_fasta(tmp_path / "other.fa", {name: GENOME[name][::-1] for name in GENOME})
     changes = {
         "genome": ("-i", other, "-s", "genome"),

@@ -48,7 +48,7 @@ def option(
     """Declares a field of a `Checked` dataclass.
 
     Its type is bool, int, float or str, perhaps `| Path` or `| None`, or `Sequence[str | Path]`
-    for an option that can be repeated.
+    or `Sequence[str]` for an option that can be repeated.
 
     Args:
         help: Without it, the command line does not offer the option.

@@ -2,6 +2,8 @@
 
 # ruff: noqa: RUF009  (`option` returns a field, not a shared default)
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +20,10 @@ if TYPE_CHECKING:  # NumPy and PyTorch would slow down --help.
 
 MASKED_FRACTION = "masked_fraction"
 """The attribute of a transcript that has the lower-case share of its CDS."""
+ID_PREFIX = "[A-Za-z0-9][A-Za-z0-9_.-]{0,199}"
 SKIP_REASONS = {
+    "excluded": "named by --exclude",
+    "organelle": "from organelles",
     "empty": "empty",
     "short": "shorter than --min-contig-length",
     "all_n": "all N",
@@ -31,6 +36,12 @@ class GenomeOptions(Checked):
     min_contig_length: int = option(100, "Skip shorter sequences.", low=1, bases=True)
     top_n_contigs: int | None = option(
         None, "Annotate only this many of the longest sequences.  [default: all]", "-n", low=1
+    )
+    exclude: Sequence[str] = option(
+        (), "Leave out sequences: names, separated by commas, with * and ? as wildcards."
+    )
+    keep_organelles: bool = option(
+        False, "Also annotate the sequences whose headers mark them as organelles."
     )
     tracks: str | Path | None = option(
         None, "For a model that reads numeric tracks: a bigWig or .npy file, or a folder of them."
@@ -150,6 +161,26 @@ class RefineOptions(Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
+class IdOptions(Checked):
+    id_prefix: str | None = option(None, "Starts each gene's ID, such as Zj.")
+    id_style: str = option(
+        "sequence",
+        "sequence gives Zj_chr1_gene_1. locus gives Zj01g000010, and needs --id-prefix.",
+        choices=("sequence", "locus"),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.id_prefix is not None and not re.fullmatch(ID_PREFIX, self.id_prefix):
+            raise GenecadError(
+                f"--id-prefix is {self.id_prefix!r}: give up to 200 letters, digits and _.-, "
+                "starting with a letter or digit"
+            )
+        if self.id_style == "locus" and not self.id_prefix:
+            raise GenecadError("--id-style locus needs --id-prefix")
+
+
+@dataclass(frozen=True, kw_only=True)
 class OutputOptions(Checked):
     name: str | None = option(
         None,
@@ -178,7 +209,7 @@ class WorkOptions(Checked):
     )
 
 
-GENE_OPTIONS = (DecodeOptions, GeneFilter, RefineOptions)
+GENE_OPTIONS = (DecodeOptions, GeneFilter, RefineOptions, IdOptions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,6 +222,7 @@ class PredictOptions(
     GenomeOptions,
     ThreadOptions,
     ModelOptions,
+    IdOptions,
     OutputOptions,
 ):
     """All the options of `predict`. Help lists those of the last base first."""

@@ -49,7 +49,10 @@ def _option(declared: Field) -> Callable[[Function], Function]:
         flag += f"/--no-{flag[2:]}" if declared.default or rule.from_model else ""
         settings = {"is_flag": True}
     elif kind is Sequence:
-        settings = {"multiple": True, "metavar": "FILE"}
+        settings = {
+            "multiple": True,
+            "metavar": "TEXT" if declared.type == Sequence[str] else "FILE",
+        }
     elif rule.choices:
         settings = {"type": click.Choice(rule.choices)}
     elif rule.bases:

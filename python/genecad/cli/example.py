@@ -19,11 +19,12 @@ def command(folder: Path, **given: Any) -> None:
     The genes are then compared with the Araport11 reference.
     """
     from genecad.evaluation import evaluate
+    from genecad.io.parts import FINAL
     from genecad.progress import Progress
     from genecad.stages.predict import predict
 
-    genes = predict(GENOME, folder, given)
-    figures = evaluate(REFERENCE, genes)["cds"]["locus"]
+    results = predict(GENOME, folder, given)
+    figures = evaluate(REFERENCE, results.path(FINAL))["cds"]["locus"]
     Progress(given["quiet"]).say(
         f"{figures['precision']:.0%} of them have exactly the coding sequence of an Araport11 gene "
         f"(F1 {figures['f1']:.2f}). The reference is {REFERENCE}"

@@ -4,7 +4,7 @@ import os
 import re
 import string
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -41,6 +41,8 @@ OTHER_FORMATS: dict[bytes | tuple[bytes, ...], str] = {
     ),
 }
 
+Listener = Callable[[bytes], object]
+
 
 def read_fasta(path: str | Path) -> Iterator[tuple[str, Tokens]]:
     """Each record's name and all of its tokens."""
@@ -48,9 +50,17 @@ def read_fasta(path: str | Path) -> Iterator[tuple[str, Tokens]]:
         yield name, np.concatenate([tokens for _, tokens in pieces])
 
 
-def read_pieces(path: str | Path, block: int = BLOCK) -> Iterator[tuple[str, Tokens]]:
-    """Each record as one or more pieces of bounded size, which may be empty."""
-    parser = _Parser(Path(path))
+def read_pieces(
+    path: str | Path,
+    block: int = BLOCK,
+    on_header: Listener = lambda _: None,
+    on_letters: Listener = lambda _: None,
+) -> Iterator[tuple[str, Tokens]]:
+    """Each record as one or more pieces of bounded size, which may be empty.
+
+    `on_header` gets each header line without its '>', and `on_letters` each piece as it is written.
+    """
+    parser = _Parser(Path(path), on_header, on_letters)
     for index, data in enumerate(_blocks(Path(path), block)):
         yield from parser.feed(data if index else data.removeprefix(BOM_UTF8))
     yield from parser.feed(b"\n")
@@ -94,8 +104,8 @@ def _is_cut_bgzip(handle: BinaryIO) -> bool:
 class _Parser:
     """Splits blocks of bytes into records, wherever the blocks are cut."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, on_header: Listener, on_letters: Listener) -> None:
+        self.path, self.on_header, self.on_letters = path, on_header, on_letters
         self.names: set[str] = set()
         self.name = ""
         self.bases = self.bases_before = 0
@@ -111,6 +121,7 @@ class _Parser:
             mark = data.find(b">", at)
             end = len(data) if mark < 0 else mark
             if letters := data[at:end].translate(None, WHITESPACE):
+                self.on_letters(letters)
                 yield self.name, self._tokens(letters, at)
             if mark < 0:
                 break
@@ -123,6 +134,7 @@ class _Parser:
             if not line_end:
                 break
             self.name, self.bases_before = self._name(data[mark + 1 : at], mark), self.bases
+            self.on_header(data[mark + 1 : at])
             yield self.name, np.empty(0, dtype=np.uint8)
         self.lines_before += data.count(b"\n", 0, end - 1)
         self.held = data[end - 1 :]

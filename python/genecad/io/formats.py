@@ -9,7 +9,7 @@ from typing import Any
 
 from genecad.errors import GenecadError
 
-FORMAT_VERSIONS = {"genome": 1, "tokens": 1, "scores": 2, "genes": 1}
+FORMAT_VERSIONS = {"genome": 1, "tokens": 1, "scores": 2, "genes": 2}
 Header = dict[str, Any]
 
 WRITTEN_BY = {"genome": "tokenize", "tokens": "plan", "scores": "infer", "genes": "decode"}

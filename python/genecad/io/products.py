@@ -1,9 +1,32 @@
-"""The coding sequences and proteins of genes, as FASTA text."""
+"""The proteins, coding sequences and spliced transcripts of genes."""
 
-from genecad.genes import Bases, Gene, splice
-from genecad.tokens import to_letters, translate
+from collections.abc import Callable
+
+from genecad.genes import Bases, Gene, Strand, Transcript, splice
+from genecad.tokens import Tokens, to_letters, translate
 
 LINE = 60
+Product = Callable[[Transcript, Strand, Bases], str]
+
+
+def _codons(transcript: Transcript, strand: Strand, bases: Bases) -> Tokens:
+    if not transcript.cds:
+        return bases[:0]
+    return splice(bases, transcript.cds, strand)[transcript.phase :]
+
+
+def coding_sequence(transcript: Transcript, strand: Strand, bases: Bases) -> str:
+    """From the first whole codon, with the stop codon."""
+    return to_letters(_codons(transcript, strand, bases))
+
+
+def protein(transcript: Transcript, strand: Strand, bases: Bases) -> str:
+    """From the first whole codon, without the final stop."""
+    return translate(_codons(transcript, strand, bases)).removesuffix("*")
+
+
+def spliced_sequence(transcript: Transcript, strand: Strand, bases: Bases) -> str:
+    return to_letters(splice(bases, transcript.exons, strand))
 
 
 def fasta_record(name: str, letters: str) -> str:
@@ -11,14 +34,12 @@ def fasta_record(name: str, letters: str) -> str:
     return "\n".join([f">{name}", *lines, ""])
 
 
-def products(gene: Gene, bases: Bases) -> tuple[str, str]:
-    """The records of a gene's coding sequences, and of its proteins without the final stop.
+def fasta_records(product: Product, gene: Gene, bases: Bases) -> list[str]:
+    """A record for each of a gene's transcripts."""
+    return [fasta_record(each.id, product(each, gene.strand, bases)) for each in gene.transcripts]
 
-    Both begin at the first whole codon.
-    """
-    coding_records = protein_records = ""
-    for transcript in gene.transcripts:
-        coding = splice(bases, transcript.cds, gene.strand)[transcript.phase :]
-        coding_records += fasta_record(transcript.id, to_letters(coding))
-        protein_records += fasta_record(transcript.id, translate(coding).removesuffix("*"))
-    return coding_records, protein_records
+
+def products(gene: Gene, bases: Bases) -> tuple[str, str]:
+    """The records of a gene's coding sequences, and of its proteins."""
+    coding, proteins = (fasta_records(each, gene, bases) for each in (coding_sequence, protein))
+    return "".join(coding), "".join(proteins)

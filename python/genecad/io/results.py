@@ -1,6 +1,7 @@
 """The names of a run's result files."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from genecad.errors import GenecadError
 from genecad.io import parts
 
 SUMMARY_VERSION = 1
-GTF, SUMMARY, REPORT = "final.gtf", "summary.json", "report.html"
+GTF, SUMMARY, REPORT, STATISTICS = "final.gtf", "summary.json", "report.html", "statistics.tsv"
+GENOME_COMMENT = "genome: digest="
 MAX_NAME_BYTES = 200
 
 
@@ -31,4 +33,12 @@ class Results:
         return self.folder / f"{self.name}_GeneCAD_{ending}"
 
     def files(self) -> list[Path]:
-        return [self.path(ending) for ending in (*parts.TEXTS, GTF, SUMMARY, REPORT)]
+        return [self.path(ending) for ending in (*parts.TEXTS, GTF, SUMMARY, REPORT, STATISTICS)]
+
+    def genome_digest(self) -> str | None:
+        """That of the genome whose results lie here, if there are any."""
+        if not self.path(parts.FINAL).is_file():
+            return None
+        with self.path(parts.FINAL).open("rb") as file:
+            found = re.search(f"\n# {GENOME_COMMENT}(\\w+)".encode(), file.read(1 << 16))
+        return found[1].decode() if found else None

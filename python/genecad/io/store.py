@@ -47,12 +47,10 @@ class Sequences(NamedTuple):
         borders = self.borders.tolist()
         return zip(self.names, borders[:-1], borders[1:], strict=True)
 
-    def index_at(self, position: int) -> int:
-        return int(self.borders.searchsorted(position, side="right")) - 1
-
     def within(self, start: int, end: int) -> "Sequences":
         """Those that overlap the positions."""
-        first, last = self.index_at(start), int(self.borders.searchsorted(end))
+        first = int(self.borders.searchsorted(start, side="right")) - 1
+        last = int(self.borders.searchsorted(end))
         return Sequences(self.names[first:last], self.borders[first : last + 1])
 
 

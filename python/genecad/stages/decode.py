@@ -1,23 +1,23 @@
 """From the scores of a group of sequences to its genes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from genecad.declare import build, pick
 from genecad.decode.decoder import Decoder
 from genecad.decode.options import DecodeOptions, stored_settings
 from genecad.errors import GenecadError
 from genecad.genes import STRANDS, Bases, Gene, Strand
-from genecad.io import parts
+from genecad.identifiers import gene_id, locus_label, rename
+from genecad.io import parts, products
 from genecad.io.formats import Header
-from genecad.io.products import products
 from genecad.io.store import SCORES, TOKENS, Span, Store, Track
-from genecad.options import GeneFilter, RefineOptions
+from genecad.options import GeneFilter, IdOptions, RefineOptions
 from genecad.refine.settings import Refinement, accepted, sequence_gff3
-from genecad.report.summary import SequenceCounts, count_sequence
+from genecad.report.tally import Tally
 from genecad.schemes import Scheme
 from genecad.stages.shards import has_header
 from genecad.version import __version__
@@ -32,6 +32,7 @@ class GeneSettings:
     decoding: DecodeOptions
     filter: GeneFilter
     refinement: Refinement
+    ids: IdOptions
 
     @classmethod
     def resolve(cls, model: Header, given: dict[str, Any]) -> "GeneSettings":
@@ -51,7 +52,9 @@ class GeneSettings:
         if given.get("transitions") and decoding.graph != "five-state":
             raise GenecadError(f"--transitions needs --graph five-state, not {decoding.graph}")
         refinement = Refinement(build(RefineOptions, given), decoding.min_intron_length)
-        settings = cls(model, decoding, build(GeneFilter, given), refinement)
+        settings = cls(
+            model, decoding, build(GeneFilter, given), refinement, build(IdOptions, given)
+        )
         settings.decoder()  # Options that do not suit the model fail now, before any inference.
         refinement.record()  # So does a protein screen that cannot be loaded.
         return settings
@@ -75,6 +78,7 @@ class GeneSettings:
 
     def _options(self) -> dict[str, Any]:
         options = asdict(self.decoding) | asdict(self.filter) | self.refinement.record()
+        options |= asdict(self.ids) if self.ids.id_prefix else {}
         if (matrix := Path(self.decoding.transitions)).is_file():
             # What decides the genes is the file's contents, not where it lies.
             options["transitions"] = f"file:{sha256(matrix.read_bytes()).hexdigest()[:16]}"
@@ -84,11 +88,21 @@ class GeneSettings:
         return has_header(lambda: parts.Part(path).header, self.header(shard))
 
 
-def decode_group(
-    stores: Sequence[Store], output: Path, settings: GeneSettings, workers: Workers
-) -> None:
-    """Decodes the two strands side by side on the workers, and writes the group's genes."""
-    spans = list(stores[0].sequences().spans())
+class Decoded(NamedTuple):
+    """One sequence's genes, named and in order, before the filter and the refinement."""
+
+    name: str
+    bases: Bases
+    genes: list[Gene]
+
+
+def decode_sequences(
+    stores: Sequence[Store], settings: GeneSettings, workers: Workers
+) -> Iterator[Decoded]:
+    """Decodes a group's two strands side by side on the workers."""
+    sequences = stores[0].sequences()
+    spans = list(sequences.spans())
+    labels = _labels(stores[0], sequences.names, settings.ids)
     decoder = settings.decoder()
 
     def decode_strand(strand: Strand) -> list[list[Gene]]:
@@ -99,43 +113,73 @@ def decode_group(
             for name, start, end in spans
         ]
 
-    def write() -> None:
+    def named(plus: list[list[Gene]], minus: list[list[Gene]]) -> Iterator[Decoded]:
         tokens = Track(stores, TOKENS, workers.check)
-        header = settings.header(stores[0].header) | {"name": stores[0].header["name"]}
-        with parts.write_part(output, header) as (texts, counts):
-            for (name, start, end), forward, reverse in zip(spans, plus, minus, strict=True):
-                bases = Span(tokens, start, end)
-                counts.append(_finish(name, bases, forward + reverse, settings, workers, texts))
+        for (name, *span), label, forward, reverse in zip(spans, labels, plus, minus, strict=True):
+            genes = sorted(forward + reverse, key=_place)
+            for number, gene in enumerate(genes, 1):
+                rename(gene, gene_id(settings.ids.id_prefix, name, label, number))
+            yield Decoded(name, Span(tokens, *span), genes)
 
-    plus, minus = workers.pool.map(decode_strand, STRANDS)
-    workers.pool.submit(write).result()
-
-
-def _finish(
-    name: str,
-    bases: Bases,
-    genes: list[Gene],
-    settings: GeneSettings,
-    workers: Workers,
-    texts: parts.Texts,
-) -> tuple[int, int, SequenceCounts]:
-    """Names, refines and filters one sequence's genes, and adds them to the texts."""
-    genes.sort(key=_place)
-    for number, gene in enumerate(genes, 1):
-        gene.id = f"{name}_gene_{number}"
-        for index, transcript in enumerate(gene.transcripts, 1):
-            transcript.id = f"{gene.id}.t{index}"
-    raw = accepted(genes, bases, settings.filter)
-    texts[parts.RAW].writelines(sequence_gff3(name, bases, raw))
-    refined = settings.refinement.apply(raw, bases, workers.count, workers.check).genes
-    final = [gene for gene in refined if any(map(settings.filter.accepts, gene.transcripts))]
-    texts[parts.FINAL].writelines(sequence_gff3(name, bases, final))
-    for gene in final:
-        coding, protein = products(gene, bases)
-        texts[parts.CDS].write(coding)
-        texts[parts.PROTEINS].write(protein)
-    return len(genes), len(raw), count_sequence(name, bases, final)
+    return named(*workers.pool.map(decode_strand, STRANDS))
 
 
 def _place(gene: Gene) -> tuple[int, int, Strand]:
     return gene.start, gene.end, gene.strand
+
+
+def _labels(store: Store, names: Sequence[str], ids: IdOptions) -> Sequence[str | None]:
+    if ids.id_style != "locus":
+        return [None] * len(names)
+    if (before := store.header["shard"].get("sequences_before")) is None:
+        raise GenecadError(
+            f"{store.path}: these scores are too old for --id-style locus. Score the genome again."
+        )
+    chromosomes = store.header["plan"]["chromosomes"]
+    return [locus_label(name, index, chromosomes) for index, name in enumerate(names, before)]
+
+
+def final_genes(
+    raw: Sequence[Gene], bases: Bases, settings: GeneSettings, workers: Workers
+) -> list[Gene]:
+    """Refines one sequence's genes that passed the filter, and filters them again."""
+    refined = settings.refinement.apply(raw, bases, workers.count, workers.check)
+    if settings.ids.id_style == "locus":
+        for pieces, gene in refined.joins:
+            rename(gene, min(pieces, key=_place).id)
+    return [gene for gene in refined.genes if any(map(settings.filter.accepts, gene.transcripts))]
+
+
+def decode_group(
+    stores: Sequence[Store], output: Path, settings: GeneSettings, workers: Workers
+) -> None:
+    """Writes a group's part of each result file."""
+
+    def write(sequences: Iterator[Decoded]) -> None:
+        header = settings.header(stores[0].header) | {"name": stores[0].header["name"]}
+        tally, rows, counts = Tally(), [], {"raw": 0, "filtered": 0}
+        with parts.write_part(output, header) as (texts, figures):
+            for name, bases, genes in sequences:
+                raw = accepted(genes, bases, settings.filter)
+                texts[parts.RAW].writelines(sequence_gff3(name, bases, raw))
+                final = final_genes(raw, bases, settings, workers)
+                _write_final(name, bases, final, texts)
+                rows.append(tally.add(name, bases, final, texts[parts.SUSPECTS]))
+                counts["raw"] += len(raw)
+                counts["filtered"] += len(genes) - len(raw)
+            figures[parts.SEQUENCES] = rows
+            figures[parts.TOTALS] = {"tally": tally.as_json(), "genes": counts}
+
+    workers.pool.submit(write, decode_sequences(stores, settings, workers)).result()
+
+
+def _write_final(name: str, bases: Bases, genes: Sequence[Gene], texts: parts.Texts) -> None:
+    texts[parts.FINAL].writelines(sequence_gff3(name, bases, genes))
+    for gene in genes:
+        proteins = products.fasta_records(products.protein, gene, bases)
+        texts[parts.PROTEINS].write(proteins[0])
+        texts[parts.ISOFORMS].writelines(proteins)
+        texts[parts.CDS].write(products.fasta_records(products.coding_sequence, gene, bases)[0])
+        texts[parts.TRANSCRIPTS].writelines(
+            products.fasta_records(products.spliced_sequence, gene, bases)
+        )

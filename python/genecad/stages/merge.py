@@ -1,22 +1,27 @@
-"""From the genes of every group to the result files."""
+"""From the genes of every group to the result files. No more than one group is ever in memory."""
 
-import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from tempfile import NamedTemporaryFile
+from typing import Any, BinaryIO, cast
 
-from genecad.genes import Gene
+from genecad.errors import GenecadError
 from genecad.io import parts
 from genecad.io.annotation import read_annotation
 from genecad.io.atomic import atomic_path
 from genecad.io.formats import Header
 from genecad.io.gff import comment_lines, escape_name, gff3_header, gtf_rows
-from genecad.io.results import GTF, REPORT, SUMMARY, SUMMARY_VERSION, Results
-from genecad.io.stage_files import check_same_run, in_order
+from genecad.io.results import GENOME_COMMENT, GTF, REPORT, STATISTICS, SUMMARY, Results
+from genecad.io.stage_files import check_same_run, files_in, in_order
+from genecad.io.store import Store
 from genecad.progress import Progress
 from genecad.report import render_report
-from genecad.report.summary import SequenceCounts, summarize
+from genecad.report.statistics import statistics_tsv
+from genecad.report.summary import summarize, summary_json
+from genecad.report.suspects import SUSPECTS_HEADER
+from genecad.report.tally import SequenceCounts, Tally
 
 GTF_START = b"# genecad "
 
@@ -31,41 +36,73 @@ def open_parts(paths: Sequence[Path]) -> list[parts.Part]:
     return [opened[path] for path in ordered]
 
 
-def merge(
-    groups: Sequence[parts.Part], results: Results, gtf: bool, progress: Progress
-) -> list[Gene]:
-    """Writes the result files, and returns the final genes. The final GFF3 appears last."""
+def merge(groups: Sequence[parts.Part], results: Results, gtf: bool, progress: Progress) -> None:
+    """Writes the result files. The final GFF3 appears last."""
     header = groups[0].header
     comments = _provenance(header)
+    summary, tally = _summary(groups, results.name)
+    gff3 = gff3_header(comments)
+    heads = {parts.FINAL: gff3, parts.RAW: gff3, parts.SUSPECTS: SUSPECTS_HEADER}
+    unwanted = [] if "evidence" in header else [parts.ISOFORMS]
     with ExitStack() as stack:
 
         def staged(ending: str) -> Path:
             return stack.enter_context(atomic_path(results.path(ending)))
 
-        final = staged(parts.FINAL)
         for member in parts.TEXTS:
-            with (final if member == parts.FINAL else staged(member)).open("wb") as output:
-                if member in (parts.RAW, parts.FINAL):
-                    output.write(gff3_header(comments).encode())
-                for group in groups:
-                    group.copy(member, output)
-        genes = read_annotation(final)
+            if member not in unwanted:
+                with staged(member).open("wb") as output:
+                    output.write(heads.get(member, "").encode())
+                    for group in groups:
+                        group.copy(member, output)
         if gtf or _is_our_gtf(results.path(GTF)):  # An earlier run's would have other genes.
             with staged(GTF).open("w", encoding="utf-8") as text:
                 text.write(comment_lines(comments))
-                text.writelines(map(gtf_rows, genes))
-        summary = _summary(groups, results.name, genes)
+                for group in groups:
+                    text.writelines(_gtf_rows(group))
         with staged(SUMMARY).open("w", encoding="utf-8") as text:
-            text.writelines(_to_json(summary))
-        staged(REPORT).write_text(render_report(summary, genes), encoding="utf-8", errors="replace")
+            text.writelines(summary_json(summary, _sequences(groups)))
+        staged(REPORT).write_text(render_report(summary, tally), "utf-8", errors="replace")
+        staged(STATISTICS).write_text(statistics_tsv(summary), "utf-8", errors="replace")
+        replaces = results.genome_digest() not in (None, header["genome"]["digest"])
         # A kill between the renames must not leave an earlier GFF3 beside the new proteins.
-        results.path(parts.FINAL).unlink(missing_ok=True)
+        for ending in (parts.FINAL, *unwanted):
+            results.path(ending).unlink(missing_ok=True)
+        _remove_foreign_scores(results.path("scores"), header, progress)
+    if replaces:
+        progress.say(f"Warning: another genome's results named {results.name} were replaced.")
     for warning in summary["warnings"]:
         progress.say(f"Warning: {warning}")
     progress.say(
-        f"{len(genes):,} genes in {summary['genome']['bases']:,} bases: {results.path(parts.FINAL)}"
+        f"{summary['genes']['final']:,} genes in {summary['genome']['bases']:,} bases: "
+        f"{results.path(parts.FINAL)}"
     )
-    return genes
+
+
+def _remove_foreign_scores(folder: Path, header: Header, progress: Progress) -> None:
+    """Kept scores are a result too, and must be of the same genome and model as the others."""
+
+    def is_foreign(path: Path) -> bool:
+        try:
+            found = Store(path, "scores").header
+        except GenecadError:
+            return False  # What cannot be read is not ours to judge.
+        return any(found[key]["digest"] != header[key]["digest"] for key in ("genome", "model"))
+
+    if foreign := list(filter(is_foreign, files_in(folder, "scores"))):
+        for path in foreign:
+            path.unlink()
+        if not any(folder.iterdir()) and not folder.is_symlink():
+            folder.rmdir()
+        progress.say(f"Removed the kept scores of another genome or model from {folder}")
+
+
+def _gtf_rows(group: parts.Part) -> Iterator[str]:
+    with NamedTemporaryFile(prefix="genecad-") as text:
+        text.write(gff3_header().encode())
+        group.copy(parts.FINAL, cast(BinaryIO, text))
+        text.flush()
+        return map(gtf_rows, read_annotation(text.name))
 
 
 def _is_our_gtf(path: Path) -> bool:
@@ -88,41 +125,37 @@ def _provenance(header: Header) -> list[str]:
     return [
         f"genecad {header['genecad']}",
         f"model: {model.removeprefix('name=')}",
-        f"genome: digest={header['genome']['digest']}",
+        GENOME_COMMENT + header["genome"]["digest"],
         f"options: {options}",
     ]
 
 
-def _summary(groups: Sequence[parts.Part], name: str, genes: list[Gene]) -> dict[str, Any]:
-    header = groups[0].header
-    counts = []
-    decoded = raw = 0
+def _sequences(groups: Sequence[parts.Part]) -> Iterator[SequenceCounts]:
+    return (SequenceCounts(*row) for group in groups for row in group.load(parts.SEQUENCES))
+
+
+def _summary(groups: Sequence[parts.Part], name: str) -> tuple[dict[str, Any], Tally]:
+    header, tally, genes = groups[0].header, Tally(), Counter[str]()
     for group in groups:
-        for decoded_here, raw_here, sequence in group.load(parts.SEQUENCES):
-            decoded, raw = decoded + decoded_here, raw + raw_here
-            counts.append(SequenceCounts(*sequence))
-    figures = summarize(genes, counts, header["genome"]["skipped"])
-    figures["genome"]["digest"] = header["genome"]["digest"]
-    names = (gene.sequence for gene in genes)
-    if odd := next((each for each in names if escape_name(each) != each), None):
-        figures["warnings"].append(
-            f"GFF3 escapes some characters of sequence names: {odd} is written as "
-            f"{escape_name(odd)}. Tools that do not undo this will not find it in the FASTA file."
-        )
-    figures["genes"] |= {"raw": raw, "filtered": decoded - raw}
-    return {
-        "format_version": SUMMARY_VERSION,
+        totals = group.load(parts.TOTALS)
+        tally.update(Tally.from_json(totals["tally"]))
+        genes.update(totals["genes"])
+    genome = header["genome"]
+    run = {
         "genecad": header["genecad"],
         "name": name,
         "model": _model(header),
         "options": header["options"],
-    } | figures
-
-
-def _to_json(summary: dict[str, Any]) -> Iterator[str]:
-    """Indented JSON with one line for each sequence, as there may be millions."""
-    head = json.dumps({key: summary[key] for key in summary if key != "sequences"}, indent=2)
-    yield head.removesuffix("\n}") + ',\n  "sequences": ['
-    for index, row in enumerate(summary["sequences"]):
-        yield f"{',' if index else ''}\n    {json.dumps(row)}"
-    yield "\n  ]\n}\n"
+        "genome": {
+            key: genome[key] for key in ("digest", "skipped", "skipped_names") if key in genome
+        },
+        "genes": dict(genes),
+        "warnings": [],
+    }
+    names = (row.name for row in _sequences(groups) if row.genes)
+    if odd := next((each for each in names if escape_name(each) != each), None):
+        run["warnings"].append(
+            f"GFF3 escapes some characters of sequence names: {odd} is written as "
+            f"{escape_name(odd)}. For tools that do not undo this, use the GTF from --gtf."
+        )
+    return summarize(tally, run), tally

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from genecad.errors import GenecadError
+from genecad.identifiers import chromosome_labels
 from genecad.io.formats import Header
 from genecad.io.stage_files import files_in
 from genecad.io.store import NUMERIC, TOKENS, Sequences, Store, Track, write_store
@@ -44,7 +45,11 @@ def plan(genome: Store, shard_size: int) -> list[list[ShardInput]]:
     """The genome's shards, by group."""
     sequences = genome.sequences()
     groups = divide(sequences.borders, shard_size)
-    header = {"shard_size": shard_size, "groups": len(groups)}
+    header = {
+        "shard_size": shard_size,
+        "groups": len(groups),
+        "chromosomes": chromosome_labels(sequences.names),
+    }
     return [
         [
             ShardInput(genome, header, shard, sequences.within(shard.start, shard.end))

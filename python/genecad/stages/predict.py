@@ -1,11 +1,12 @@
 """All the stages in one run, which resumes from the shards and groups that are finished."""
 
+import shutil
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from genecad.genes import Gene
+from genecad.io import parts
 from genecad.io.atomic import locked, protect_input, refuse_folder, remove_leftovers
 from genecad.io.results import Results
 from genecad.io.stage_files import FILE_NAME, files_in
@@ -32,7 +33,7 @@ from genecad.workers import Workers
 GENOME = "genome.zarr.zip"
 
 
-def predict(fasta: Path, folder: Path, given: dict[str, Any]) -> list[Gene]:
+def predict(fasta: Path, folder: Path, given: dict[str, Any]) -> Results:
     """Annotates a genome into a folder. `given` has fields of `PredictOptions`."""
     build(PredictOptions, given)  # A bad value fails before any work.
     output = build(OutputOptions, given)
@@ -47,8 +48,15 @@ def predict(fasta: Path, folder: Path, given: dict[str, Any]) -> list[Gene]:
             remove_leftovers(each, FILE_NAME.fullmatch)
         try:
             genome = tokenize(fasta, work / GENOME, build(GenomeOptions, given), progress)
-            paths = _annotate(genome, results, given, progress)
-            genes = merge(open_parts(paths), results, output.gtf, progress)
+            if results.genome_digest() not in (None, genome.header["genome"]["digest"]):
+                progress.say(
+                    f"Warning: {results.path(parts.FINAL)} is of another genome, and will be "
+                    "replaced. To keep it, stop now and give another name with -s."
+                )
+            genes, scores = _annotate(genome, results, given, progress)
+            merge(open_parts(genes), results, output.gtf, progress)
+            if build(WorkOptions, given).keep_scores:
+                _keep(scores, results.path("scores"))
             for path in (*files_in(work, "scores"), *files_in(work, "genes")):
                 path.unlink()
         finally:
@@ -56,13 +64,23 @@ def predict(fasta: Path, folder: Path, given: dict[str, Any]) -> list[Gene]:
             (work / GENOME).unlink(missing_ok=True)
             with suppress(OSError):
                 work.rmdir()
-    return genes
+    return results
+
+
+def _keep(scores: list[Path], folder: Path) -> None:
+    """Scores join the results only now, so that none ever lie beside those of another run."""
+    folder.mkdir(exist_ok=True)
+    for stale in set(files_in(folder, "scores")).difference(scores):
+        stale.unlink()
+    for path in scores:
+        if path.parent != folder:
+            shutil.move(path, folder / path.name)
 
 
 def _annotate(
     genome: Store, results: Results, given: dict[str, Any], progress: Progress
-) -> list[Path]:
-    """Scores and decodes what is not done yet, and returns the files with each group's genes."""
+) -> tuple[list[Path], list[Path]]:
+    """Scores and decodes what is not done yet. Returns the files of genes, and of their scores."""
     from genecad.stages.infer import Scorer  # Bad input is refused before PyTorch is loaded.
 
     options = build(WorkOptions, given)
@@ -73,9 +91,7 @@ def _annotate(
 
     def scores_path(task: ShardInput) -> Path:
         name = task.shard.file_name("scores")
-        return (
-            kept if options.keep_scores or scorer.has_scored(task, kept / name) else work
-        ) / name
+        return (kept if scorer.has_scored(task, kept / name) else work) / name
 
     outputs = [work / genes_file_name(group[0].shard.group) for group in groups]
     undecoded = {
@@ -94,9 +110,6 @@ def _annotate(
     stale_genes = (outputs[number - 1].exists() for number in undecoded if not options.keep_scores)
     if any(path.exists() for _, path in tasks) or any(stale_genes):
         progress.say("The genome, model or options have changed, so earlier work is redone")
-    if options.keep_scores:
-        for stale in set(files_in(kept, "scores")).difference(*undecoded.values()):
-            stale.unlink()
     unscored = Counter(task.shard.group for task, _ in tasks)
 
     with (
@@ -108,7 +121,8 @@ def _annotate(
             if not unscored[number]:
                 paths = undecoded[number]
                 stores = [Store(path, "scores") for path in paths]
-                queue.add(stores, outputs[number - 1], [p for p in paths if p.parent == work])
+                unwanted = [p for p in paths if p.parent == work and not options.keep_scores]
+                queue.add(stores, outputs[number - 1], unwanted)
 
         def finished(task: ShardInput) -> None:
             unscored[task.shard.group] -= 1
@@ -119,4 +133,4 @@ def _annotate(
             decode_if_ready(number)
         scorer.score(tasks, workers, progress, finished)
         queue.finish(progress)
-    return outputs
+    return outputs, [path for paths in undecoded.values() for path in paths]

@@ -28,6 +28,8 @@ class Shard:
     count: int
     start: int
     end: int
+    sequences_before: int | None = None
+    """How many the earlier groups hold. The files of format 1 do not say."""
 
     def file_name(self, kind: str) -> str:
         return f"group{self.group:06}.shard{self.number:06}of{self.count:06}.{kind}.zarr.zip"
@@ -46,7 +48,7 @@ def divide(borders: NDArray[np.int64], shard_size: int) -> list[list[Shard]]:
     groups: list[list[Shard]] = []
     first = 0
     while first < len(borders) - 1:
-        start = int(borders[first])
+        before, start = first, int(borders[first])
         limit = min(start + shard_size, bases)
         first = max(first + 1, int(borders.searchsorted(limit, side="right")) - 1)
         length = int(borders[first]) - start
@@ -54,9 +56,12 @@ def divide(borders: NDArray[np.int64], shard_size: int) -> list[list[Shard]]:
         cuts = [start + length * number // count for number in range(count + 1)]
         group = len(groups) + 1
         groups.append(
-            [Shard(group, number, count, *span) for number, span in enumerate(pairwise(cuts), 1)]
+            [
+                Shard(group, number, count, *span, before)
+                for number, span in enumerate(pairwise(cuts), 1)
+            ]
         )
-    return groups or [[Shard(1, 1, 1, 0, 0)]]
+    return groups or [[Shard(1, 1, 1, 0, 0, 0)]]
 
 
 def has_header(read: Callable[[], Header], expected: Header) -> bool:

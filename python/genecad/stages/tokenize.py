@@ -1,23 +1,29 @@
 """From a FASTA file to a genome store."""
 
 import hashlib
+import re
 from array import array
-from collections.abc import Iterable, Iterator
-from itertools import compress, repeat
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import translate
+from itertools import compress, islice, repeat
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from genecad.errors import GenecadError
 from genecad.io.atomic import atomic_path, protect_input
 from genecad.io.fasta import read_pieces
+from genecad.io.formats import Header
 from genecad.io.numeric import NumericTracks, Values
+from genecad.io.organelles import is_described_as_organelle, is_named_as_organelle
 from genecad.io.store import NUMERIC, TOKENS, Sequences, Store, Track, write_store
 from genecad.options import SKIP_REASONS, GenomeOptions
 from genecad.progress import Advance, Progress
 from genecad.tokens import BASE_BITS, N, Tokens, letter_cases
 
 SUFFIXES = (".gz", ".bgz", ".fa", ".fasta", ".fna", ".fas", ".fsa", ".mfa", ".txt")
+NAMES_SHOWN = 5
 
 
 def genome_name(fasta: Path) -> str:
@@ -32,28 +38,33 @@ def tokenize(fasta: Path, output: Path, options: GenomeOptions, progress: Progre
     protect_input(fasta, [output])
     name = genome_name(fasta)
     tracks = NumericTracks(Path(options.tracks) if options.tracks else None)
+    organelles = bytearray()
     with atomic_path(output) as partial:
         with progress.task("Reading the genome") as advance:
-            pieces = tracks.beside(read_pieces(fasta))
-            sequences, has_bases = _write(
-                partial, name, pieces, tracks.columns, dict.fromkeys(SKIP_REASONS, 0), advance
+            records = read_pieces(
+                fasta, on_header=lambda line: organelles.append(is_described_as_organelle(line))
             )
-        kept, skipped = _select(np.diff(sequences.borders), has_bases, options)
+            nothing = {"skipped": dict.fromkeys(SKIP_REASONS, 0)}
+            sequences, has_bases = write_genome(
+                partial, name, tracks.beside(records), tracks.columns, nothing, advance
+            )
+        kept, skipped = _select(sequences, has_bases, np.array(organelles, dtype=bool), options)
         if not kept.all():
             # Which sequences to skip is known only once they have been read.
             pieces = _kept_pieces(Store(partial, "genome"), sequences, kept)
-            _write(partial, name, pieces, tracks.columns, skipped, lambda _: None)
+            write_genome(partial, name, pieces, tracks.columns, skipped)
     return Store(output, "genome")
 
 
-def _write(
+def write_genome(
     path: Path,
     name: str,
     pieces: Iterable[tuple[str, Tokens, Values]],
     columns: int,
-    skipped: dict[str, int],
-    advance: Advance,
+    skipped: Header,
+    advance: Advance = lambda _: None,
 ) -> tuple[Sequences, NDArray[np.bool_]]:
+    """Writes a genome store. Returns its sequences, and which of them hold more than N."""
     names: list[str] = []
     borders, has_bases = array("q"), bytearray()
     digest, cases = hashlib.sha256(), set[str]()
@@ -80,7 +91,7 @@ def _write(
             "digest": digest.hexdigest()[:16],
             "sequences": len(names),
             "bases": tokens.length,
-            "skipped": skipped,
+            **skipped,
             "cases": sorted(cases),
             "track_columns": columns,
         }
@@ -89,19 +100,50 @@ def _write(
 
 
 def _select(
-    lengths: NDArray[np.int64], has_bases: NDArray[np.bool_], options: GenomeOptions
-) -> tuple[NDArray[np.bool_], dict[str, int]]:
-    """Which sequences are kept, and how many are skipped for each reason."""
-    usable = has_bases & (lengths >= options.min_contig_length)
-    surplus = np.zeros_like(usable)
+    sequences: Sequences,
+    has_bases: NDArray[np.bool_],
+    organelles: NDArray[np.bool_],
+    options: GenomeOptions,
+) -> tuple[NDArray[np.bool_], Header]:
+    """Which sequences are kept, and what the header says of the others."""
+    names, lengths = sequences.names, np.diff(sequences.borders)
+    organelles |= np.fromiter(map(is_named_as_organelle, names, lengths.tolist()), dtype=bool)
+    faults = {
+        "excluded": _matching(names, options.exclude),
+        "organelle": organelles & (not options.keep_organelles),
+        "empty": lengths == 0,
+        "short": lengths < options.min_contig_length,
+        "all_n": ~has_bases,
+    }
+    usable = ~np.any(list(faults.values()), axis=0)
+    faults["not_among_longest"] = surplus = np.zeros_like(usable)
     if options.top_n_contigs:
         surplus[np.argsort(-lengths * usable, kind="stable")[options.top_n_contigs :]] = True
-    faults = (lengths == 0, lengths < options.min_contig_length, ~has_bases, surplus)
-    kept, skipped = np.ones_like(usable), {}
-    for reason, fault in zip(SKIP_REASONS, faults, strict=True):
-        skipped[reason] = int((kept & fault).sum())
+    kept, counts, shown = np.ones_like(usable), {}, {}
+    for reason, fault in faults.items():
+        counts[reason] = int((kept & fault).sum())
+        if reason in ("excluded", "organelle"):
+            shown[reason] = list(islice(compress(names, kept & fault), NAMES_SHOWN))
         kept &= ~fault
-    return kept, skipped
+    return kept, {"skipped": counts, "skipped_names": shown}
+
+
+def _matching(names: Sequence[str], given: Sequence[str]) -> NDArray[np.bool_]:
+    """Which names are given, as they are or by wildcards. A name may itself hold a comma."""
+    if not given:
+        return np.zeros(len(names), dtype=bool)
+    known = set(names)
+    lists = ([each] if each in known else map(str.strip, each.split(",")) for each in given)
+    wanted = {name for each in lists for name in each if name}
+    wildcards = []
+    for pattern in sorted(wanted - known):
+        if not {"*", "?"} & set(pattern):
+            raise GenecadError(
+                f"--exclude: the genome has no sequence {pattern!r}. Its first is {names[0]!r}."
+            )
+        wildcards.append(translate(pattern.replace("[", "[[]")))
+    matches = re.compile("|".join(wildcards)).fullmatch
+    return np.array([name in wanted or bool(matches(name)) for name in names])
 
 
 def _kept_pieces(
