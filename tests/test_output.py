@@ -97,6 +97,15 @@ def test_gffread_gives_our_proteins_and_coding_sequences(request, tool, tmp_path
 
 
 @each_output
+def test_gffread_gives_our_spliced_transcripts(request, tool, tmp_path, case):
+    output = request.getfixturevalue(case)
+    options = ["-g", output.folder.parent / "genome.fa", "-w", tmp_path / "w.fna"]
+    subprocess.run([tool("gffread"), output.path("final.gff"), *options], check=True)
+    expected = fasta_records((tmp_path / "w.fna").read_text())
+    assert fasta_records(output.text("transcripts.fna")) == expected
+
+
+@each_output
 def test_every_gene_is_one_complete_orf_or_marked_partial(request, case):
     output = request.getfixturevalue(case)
     genome = fasta_records((output.folder.parent / "genome.fa").read_text())
@@ -212,6 +221,27 @@ def test_a_filter_applies_to_every_file_without_new_inference(tmp_path, option, 
     for ending in ("raw.gff", "final.gff", "final.gtf", "proteins.faa", "cds.fna"):
         assert {name for name in ids if ids[name] not in after.text(ending)} == {dropped}
     assert after.summary["genes"]["filtered"] == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "style", "expected"),
+    [
+        ("Chr2 a", "sequence", "Zj_Chr2_gene_{} Zj_a_gene_{}"),
+        ("Chr10 ctg7 chr2A 3", "locus", "Zj10g0000{}0 ZjU2g0000{}0 Zj02Ag0000{}0 Zj03g0000{}0"),
+        ("CM9.1 CM7.1", "locus", "Zj01g0000{}0 Zj02g0000{}0"),
+        ("chr5 LG5", "locus", "Zj01g0000{}0 Zj02g0000{}0"),
+    ],
+)
+def test_ids_take_a_prefix_and_a_style_in_every_file(tmp_path, names, style, expected):
+    tokens, scores = simple_gene(100)
+    twice = np.tile(tokens, 2), np.tile(scores, (1, 2, 1))
+    stored = store_scores(tmp_path, dict.fromkeys(names.split(), twice), shard_size=4000)
+    output = decode_and_merge(stored, tmp_path, "--id-prefix", "Zj", "--id-style", style)
+    ids = [each.format(number) for each in expected.split() for number in (1, 2)]
+    assert [gene.id for gene in output.genes] == ids
+    assert [gene.id for gene in read_annotation(output.path("raw.gff"))] == ids
+    for ending in ("proteins.faa", "cds.fna", "transcripts.fna"):
+        assert list(fasta_records(output.text(ending))) == [f"{each}.t1" for each in ids]
 
 
 def test_saved_scores_give_a_weak_gene_at_a_higher_sensitivity(tmp_path):

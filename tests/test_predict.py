@@ -10,8 +10,9 @@ import pytest
 import genecad
 from decoding import structure
 from genecad import progress
+from genecad.io.store import Store
 from genecad.models import folder
-from genecad.stages import infer
+from genecad.stages import infer, plan
 from genecad.tokens import encode, reverse_complement, to_letters
 from staging import (
     Output,
@@ -41,6 +42,12 @@ def staged(expected, tmp_path_factory):
     (work / "genome.zip").unlink()
     run("infer", work / "shards", "-o", work / "scores")
     return work
+
+
+def tokenized(folder, records, *options):
+    run("tokenize", "-i", write_fasta(folder / "g.fa", records), "-o", folder / "g.zip", *options)
+    genome = Store(folder / "g.zip", "genome")
+    return genome.sequences().names, genome.header["genome"]
 
 
 def by_sequence(output, names=GENOME):
@@ -134,6 +141,39 @@ def test_edge_lengths_finish_and_skipped_records_are_counted(tmp_path):
     assert "1 all N" in summary["warnings"][-1]
 
 
+@pytest.mark.parametrize(
+    ("header", "is_organelle"),
+    [
+        ("c9 [topology=circular] [location=chloroplast]", True),
+        ("c9 [Location = mitochondrion]", True),
+        ("NC_000932.1 Arabidopsis thaliana chloroplast, complete genome", True),
+        ("NC_011033.1 Oryza sativa Japonica Group mitochondrion, complete genome", True),
+        ("ChrC", True),
+        ("Mt dna:chromosome", True),
+        ("c9 [location=chromosome]", False),
+        ("c9 region with a chloroplast insertion", False),
+        ("C", False),
+        ("Mt1", False),
+    ],
+)
+def test_organelles_are_left_out_unless_wanted(tmp_path, header, is_organelle):
+    records = {"first": "ACGT" * 50, header: "ACGT" * 60}
+    name = header.split()[0]
+    names, genome = tokenized(tmp_path, records)
+    assert (name not in names) == genome["skipped"]["organelle"] == is_organelle
+    assert tokenized(tmp_path, records, "--keep-organelles")[0] == ["first", name]
+
+
+def test_sequences_are_excluded_by_name_list_or_wildcard(tmp_path):
+    records = dict.fromkeys(("a", "a,b", "b", "un1", "un2", "x[1]", "x1", "x[1]y"), "ACGT" * 50)
+    exclude = ("--exclude", "a,b", "--exclude", "un*, x[1]?,none*", "--exclude", "b")
+    names, genome = tokenized(tmp_path, records, *exclude)
+    assert names == ["a", "x[1]", "x1"] and genome["skipped"]["excluded"] == 5
+    assert tokenized(tmp_path, records, "--exclude", "a", "-n", 1)[0] == ["a,b"]
+    message = refusal("predict", "-i", tmp_path / "g.fa", "-o", tmp_path, "--exclude", "a,Un1")
+    assert "no sequence 'Un1'" in message
+
+
 def test_a_genome_of_only_n_gives_no_genes_and_a_warning(tmp_path):
     output = predict(tmp_path, {"gap": "N" * 5000}, "--gtf")
     assert output.genes == []
@@ -166,6 +206,8 @@ def test_duplicate_names_are_refused_before_the_model_loads(tmp_path):
         (("-c", 0), "1 or more"),
         (("-n", "some"), "give all"),
         (("-s", "../up"), "without '/'"),
+        (("--id-style", "locus"), "needs --id-prefix"),
+        (("--id-prefix", "a b"), "letters, digits"),
         (("--shard-size", "big"), "number of bases"),
         (("--min-intron-length", 1), "give 4 to 500"),
     ],
@@ -189,6 +231,18 @@ def test_missing_doubled_and_foreign_shards_are_refused(staged, tiny_model, tmp_
     assert "foreign" in refusal("decode", tmp_path / "other", *shards[1:], "-o", tmp_path)
     assert "genecad-tokens" in refusal("decode", tokens, "-o", tmp_path)
     assert not list(tmp_path.glob("*.zip"))
+
+
+def test_scores_of_two_versions_are_never_mixed(staged, tmp_path, monkeypatch):
+    monkeypatch.setattr(plan, "__version__", "99")
+    shards = sorted((staged / "scores").glob("group000002*"))
+    first_group, tokens = sorted((staged / "shards").iterdir())[:2]
+    run("infer", tokens, "-o", tmp_path / "shard")
+    assert "against 99" in refusal("decode", tmp_path / "shard", *shards[1:], "-o", tmp_path)
+    run("infer", first_group, "-o", tmp_path / "group")
+    for scores in (staged / "scores", tmp_path / "group"):
+        run("decode", scores, "-o", tmp_path / "genes")
+    assert "against 99" in refusal("merge", tmp_path / "genes", "-o", tmp_path / "out")
 
 
 def test_missing_doubled_and_foreign_groups_are_refused(staged, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from genecad.io.annotation import read_annotation
 from genecad.io.atomic import locked
 from genecad.io.store import ArrayWriter
-from genecad.stages import decode_queue, infer, merge
+from genecad.stages import decode, decode_queue, infer, merge
 from genecad.stages import predict as predict_stage
 from kill_and_resume import CPU, in_stages, kill_and_resume, whole
 from staging import SMALL_MODEL, Output, predict, real_genome, refusal, run, write_fasta
@@ -113,7 +113,7 @@ def test_decoding_processes_give_the_same_files_and_a_dead_one_is_an_error(
     assert output.files == expected
 
 
-@pytest.mark.parametrize("change", ["genome", "model", "option"])
+@pytest.mark.parametrize("change", ["genome", "model", "option", "version"])
 def test_work_done_with_other_input_is_not_reused(
     command, output, expected, tiny_model, tmp_path, monkeypatch, change
 ):
@@ -123,8 +123,12 @@ def test_work_done_with_other_input_is_not_reused(
         "genome": ("-i", other, "-s", "genome"),
         "model": ("--model", tiny_model),
         "option": ("-l", 900),
+        "version": (),
     }
-    refusal(*command, *changes[change])
+    with monkeypatch.context() as patch:
+        if change == "version":
+            patch.setattr(decode, "__version__", "0")
+        refusal(*command, *changes[change])
     assert "changed" in run(*command)
     assert output.files == expected
 
@@ -136,6 +140,22 @@ def test_kept_scores_are_reused_and_stay(command, output, monkeypatch):
     run(*command, "--min-cds-length", 1200)
     assert 0 < len(output.genes) < len(genes)
     assert sorted(output.path("scores").iterdir()) == kept
+
+
+@pytest.mark.parametrize("change", ["genome", "model"])
+def test_results_never_lie_beside_the_scores_of_another_run(
+    command, output, tiny_model, tmp_path, monkeypatch, change
+):
+    other = write_fasta(tmp_path / "other.fa", {"c0": GENOME["c1"]})
+    again = ("-i", other, "-s", "genome") if change == "genome" else ("--model", tiny_model)
+    run(*command, "--keep-scores")
+    before = output.files, Output(output.path("scores")).files
+    fail_once(monkeypatch, merge, "summary_json", KeyboardInterrupt())
+    message = refusal(*command, *again, "--keep-scores")
+    assert ("of another genome, and will be replaced" in message) == (change == "genome")
+    assert (output.files, Output(output.path("scores")).files) == before
+    assert "Removed the kept scores" in run(*command, *again)
+    assert not output.path("scores").exists()
 
 
 def test_a_second_run_of_one_name_is_refused_and_another_name_goes_on(command, output):

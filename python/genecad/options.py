@@ -123,6 +123,9 @@ class GeneFilter(Checked):
     min_transcript_length: int = option(
         0, "Drop genes with a shorter spliced mRNA.", "-l", low=0, bases=True
     )
+    drop_transposons: bool = option(
+        False, "Drop genes with a transposon domain (caution=transposon)."
+    )
 
     def accepts(self, transcript: "Transcript") -> bool:
         return (
@@ -130,6 +133,7 @@ class GeneFilter(Checked):
             and float(transcript.attributes[MASKED_FRACTION]) <= self.max_masked_fraction
             and transcript.cds_length >= self.min_cds_length
             and sum(end - start for start, end in transcript.exons) >= self.min_transcript_length
+            and not (self.drop_transposons and "transposon" in transcript.cautions)
         )
 
 

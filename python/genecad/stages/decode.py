@@ -17,6 +17,7 @@ from genecad.io.formats import Header
 from genecad.io.store import SCORES, TOKENS, Span, Store, Track
 from genecad.options import GeneFilter, IdOptions, RefineOptions
 from genecad.refine.settings import Refinement, accepted, sequence_gff3
+from genecad.refine.transposons import mark_transposons
 from genecad.report.tally import Tally
 from genecad.schemes import Scheme
 from genecad.stages.shards import has_header
@@ -147,7 +148,8 @@ def final_genes(
     if settings.ids.id_style == "locus":
         for pieces, gene in refined.joins:
             rename(gene, min(pieces, key=_place).id)
-    return [gene for gene in refined.genes if any(map(settings.filter.accepts, gene.transcripts))]
+    mark_transposons(refined.genes, bases)
+    return [gene for gene in refined.genes if settings.filter.accepts(gene.transcripts[0])]
 
 
 def decode_group(
