@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from genecad.errors import GenecadError
-from genecad.memory import collect_garbage_rarely, keep_freed_memory
+from genecad.memory import collect_garbage_rarely, describe_shortage, keep_freed_memory
 from genecad.version import __version__
 
 # The other modules hold what several commands share.
@@ -37,11 +37,13 @@ class Commands(click.Group):
             raise click.ClickException(str(error)) from error
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects.
-        except OSError as error:
+        except Exception as error:
+            if shortage := describe_shortage(error):
+                raise click.ClickException(shortage) from error
+            if not isinstance(error, OSError):
+                raise
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}") from error
-        except MemoryError as error:
-            raise click.ClickException("out of memory") from error
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
