@@ -12,6 +12,8 @@ from genecad.tokens import Tokens, reverse_complement, translate
 Strand = Literal["+", "-"]
 STRANDS: tuple[Strand, Strand] = ("+", "-")
 CAUTIONS = ("gap", "frameshift", "inner_stop", "transposon")
+MAX_CDS_OVERLAP = 5
+"""NCBI makes up for missing bases with CDS intervals that overlap, so that some are read twice."""
 
 
 class Bases(Protocol):
@@ -43,6 +45,8 @@ class Transcript:
     cds_confidence: tuple[float, ...] = ()
     """The same for each interval of `cds`."""
     attributes: dict[str, str] = field(default_factory=dict)
+    has_phase: bool = field(default=True, repr=False, compare=False)
+    """False where the file gives no phase, and the genome has not been consulted."""
 
     @property
     def cautions(self) -> tuple[str, ...]:
@@ -99,6 +103,13 @@ class Gene:
     strand: Strand
     transcripts: list[Transcript]
     attributes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def main(self) -> Transcript:
+        """The first isoform of a prediction. Without confidences, the one with the longest CDS."""
+        if self.transcripts[0].confidence is not None:
+            return self.transcripts[0]
+        return max(self.transcripts, key=lambda transcript: transcript.cds_length)
 
     @property
     def start(self) -> int:

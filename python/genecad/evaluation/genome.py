@@ -10,6 +10,7 @@ from genecad.errors import GenecadError
 from genecad.evaluation.agreement import examples, require_shared_names
 from genecad.evaluation.figures import Figures, portion
 from genecad.genes import STRANDS, Gene, is_complete_orf, splice
+from genecad.orfs import settle_phases
 from genecad.tokens import BASE_BITS, COMPLEMENT, Tokens, encode
 
 MOTIFS = {"gt_ag": "GTAG", "gc_ag": "GCAG"}
@@ -20,7 +21,10 @@ MIN_CANONICAL_SHARE = 0.2
 def genes_by_record(
     genes: Iterable[Gene], label: str, fasta: str | Path
 ) -> Iterator[tuple[str, Tokens, list[Gene]]]:
-    """Each record of the genome with its genes. Raises GenecadError where a gene does not fit."""
+    """Each record of the genome with its genes. Raises GenecadError where a gene does not fit.
+
+    Transcripts that have no phase are given one.
+    """
     from genecad.io.fasta import read_fasta  # Needs pysam, which comparing annotations does not.
 
     waiting = defaultdict(list)
@@ -36,6 +40,7 @@ def genes_by_record(
                     f"{label} does not fit {fasta}: gene {gene.id!r} ends at {gene.end:,}, "
                     f"but {name!r} has {len(bases):,} bases. Is this the same assembly?"
                 )
+            settle_phases(gene, bases)
         yield name, bases, own
     require_shared_names(annotated, label, names, str(fasta))
     if waiting:

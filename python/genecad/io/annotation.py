@@ -1,23 +1,29 @@
-"""Read the protein-coding genes of a GFF3 or GTF file, in any common dialect."""
+"""Read the genes of a GFF3 or GTF file, in any common dialect."""
 
 import gc
-import logging
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from genecad.errors import GenecadError
-from genecad.genes import Gene, Interval, Strand, Transcript
+from genecad.genes import MAX_CDS_OVERLAP, Gene, Interval, Strand, Transcript
 from genecad.intervals import merge
-from genecad.io.annotation_rows import Feature, Parts, Rows
+from genecad.io.annotation_links import link_features
+from genecad.io.annotation_rows import CodingRow, Feature, Rows
+from genecad.io.attributes import END_MARKS, is_gff3, parse_tags
 from genecad.io.text import open_text
 
-log = logging.getLogger(__name__)
+_BIOTYPES = ("biotype", "gene_biotype", "transcript_biotype", "gene_type", "transcript_type")
 
-_END_MARKS = ("partial", "start_range", "end_range")
-_NO_ROW = Feature("", "", "", ".", 0, "", {})
+
+class GeneFeatures(NamedTuple):
+    gene: Gene
+    transcripts: list[Feature]
+    """One for each of the gene's transcripts."""
 
 
 @contextmanager
@@ -33,75 +39,235 @@ def paused_gc() -> Iterator[None]:
 
 
 @paused_gc()
-def read_annotation(path: str | Path) -> list[Gene]:
+def read_annotation(path: str | Path, *, noncoding: bool = False) -> list[Gene]:
     """The genes that have a CDS, with their coding isoforms, in the order of the file.
 
-    Pseudogenes are left out, and so are trans-spliced transcripts, with a warning in the log.
-    Raises GenecadError for a file that is no annotation or contradicts itself.
+    Pseudogenes are left out. So are transcripts that are no chain of exons on one strand, with a
+    warning in the log.
+
+    Args:
+        noncoding: Also take transcripts that have exons and no CDS.
+
+    Raises:
+        GenecadError: The file is no annotation, or contradicts itself.
     """
     with open_text(path) as lines:
         rows = Rows(path, lines)
+    if rows.has_rows and not noncoding:
+        require_cds(rows)
+    elif rows.has_rows and not any(each.has_parts for each in rows.features.values()):
+        raise GenecadError(f"{path}: there are no exon or CDS rows, so no transcripts")
+    return [gene for gene, _ in build_genes(rows, noncoding).values()]
+
+
+def require_cds(rows: Rows) -> None:
+    if not any(feature.coding for feature in rows.features.values()):
+        raise GenecadError(f"{rows.path}: there are no CDS rows, so no protein-coding genes")
+
+
+def build_genes(rows: Rows, noncoding: bool = False) -> dict[Feature, GeneFeatures]:
+    """Each gene by its feature, which is from here on the parent of its transcripts' features."""
     if not rows.has_rows and not rows.has_comments:
-        raise GenecadError(f"{path}: the file is empty")
-    if rows.has_rows and not any(parts.coding for parts in rows.parts.values()):
-        raise GenecadError(f"{path}: there are no CDS rows, so no protein-coding genes")
-
-    genes: dict[tuple[str, str, str], Gene] = {}
-    strandless = []
-    for key, parts in rows.parts.items():
-        sequence, gene_id, name = key
-        row = rows.transcripts.get(key, _NO_ROW)
-        gene_id = gene_id or row.parent.partition(",")[0] or name
-        gene_row = rows.genes.get((sequence, "", gene_id), _NO_ROW)
-        if not parts.coding or _is_pseudo(gene_row) or _is_pseudo(row):
+        raise GenecadError(f"{rows.path}: the file is empty")
+    link_features(rows)
+    has_cds = any(feature.coding for feature in rows.features.values())
+    genes: dict[Feature, GeneFeatures] = {}
+    stand_ins: dict[tuple[Feature, str], Feature] = {}
+    for whole in list(rows.features.values()):
+        if not whole.coding and not (noncoding and whole.exons):
             continue
-        if parts.co_parents and _is_protein(rows, row, parts):
+        attributes, parent = _attributes(whole), whole.parent or whole
+        known = genes.get(parent)
+        of_gene = known.gene.attributes if known else _attributes(whole.parent)
+        if "pseudo" in whole.marks or _is_pseudo(whole, attributes) or _is_pseudo(parent, of_gene):
             continue
-        strand = _strand(rows, parts)
-        repeated = rows.repeated.get(key)
-        if strand is None or (repeated and "exception" in row.attributes):
-            strandless.append(unquote(name))
+        if not (strand := _strand(rows, whole, attributes, is_needed=not has_cds)):
             continue
-        if repeated:
-            cause = f"the ID {name!r} is already used on line {row.line}"
-            rows.fail(repeated, f"{cause}; give each transcript its own")
-        gene = genes.get((sequence, strand, gene_id))
-        if gene is None:
-            gene = Gene(unquote(gene_id), unquote(sequence), strand, [], _own_attributes(gene_row))
-            genes[sequence, strand, gene_id] = gene
-        gene.transcripts.append(_transcript(unquote(name), strand, row, parts))
-    if strandless:
-        log.warning(
-            f"{path}: left out {len(strandless)} trans-spliced transcripts, such as {strandless[0]}"
-        )
-    return list(genes.values())
+        if parent.has_parts or (known and known.gene.strand != strand):
+            stand_in = Feature(whole.sequence, parent.name, is_gene=True)
+            parent = stand_ins.setdefault((parent, strand), stand_in)
+        for feature, chain in _coding_chains(rows, whole):
+            if parent not in genes:
+                genes[parent] = GeneFeatures(_gene(rows, parent, strand, of_gene), [])
+            feature.parent, parent.is_gene = parent, True
+            transcript = _transcript(rows, feature, strand, chain, attributes.copy())
+            genes[parent].gene.transcripts.append(transcript)
+            genes[parent].transcripts.append(feature)
+    rows.log_warnings()
+    return genes
 
 
-def _strand(rows: Rows, parts: Parts) -> Strand | None:
-    if parts.strand == "?":
+def sequence_name(rows: Rows, column: str) -> str:
+    """GTF has names as they are, but a leading # would make the row a comment."""
+    return column if rows.is_gtf and not column.startswith("%23") else unquote(column)
+
+
+def _attributes(feature: Feature | None) -> dict[str, str]:
+    if not feature or not feature.text:
+        return {}
+    tags = parse_tags(feature.text)
+    for key in ("ID", "Parent") if is_gff3(feature.text) else ("gene_id", "transcript_id"):
+        tags.pop(key, None)
+    if any("%" in key or "%" in value for key, value in tags.items()):
+        return {unquote(key): unquote(value) for key, value in tags.items()}
+    return tags
+
+
+def _is_pseudo(feature: Feature, attributes: dict[str, str]) -> bool:
+    if feature.kind.startswith("pseudogen"):
+        return True
+    return bool(attributes) and (
+        attributes.get("pseudo", "false").lower() not in ("false", "no", "0")
+        or "pseudogene" in attributes
+        or any(attributes.get(key, "").endswith("pseudogene") for key in _BIOTYPES)
+    )
+
+
+def _strand(
+    rows: Rows, feature: Feature, attributes: dict[str, str], is_needed: bool
+) -> Strand | None:
+    """None for a transcript that is left out. `is_needed` is whether to warn of a non-coding one."""
+    name, exception = unquote(feature.name), attributes.get("exception", "")
+    in_pieces = "trans-splicing" in feature.marks or "trans-splicing" in exception
+    if feature.strand == "?" or in_pieces or (feature.repeated and exception):
+        if feature.coding or is_needed:
+            rows.warn("left out {} trans-spliced transcripts", name)
         return None
-    if parts.strand not in ("+", "-"):
-        rows.fail(parts.line, f"a coding gene's strand must be + or -, not {parts.strand[:20]!r}")
-    return "+" if parts.strand == "+" else "-"
+    if feature.repeated and (feature.coding or is_needed):
+        cause = f"the ID {feature.name!r} is already used on line {feature.line}"
+        rows.fail(feature.repeated, f"{cause}; give each transcript its own")
+    if feature.strand in ("+", "-"):
+        return "+" if feature.strand == "+" else "-"
+    if feature.coding:
+        cause = f"a coding gene's strand must be + or -, not {feature.strand[:20]!r}"
+        rows.fail(feature.coding[0][-1], cause)
+    if is_needed:
+        rows.warn("left out {} transcripts without a strand", name)
+    return None
 
 
-def _is_pseudo(row: Feature) -> bool:
-    return row.kind.startswith("pseudogen") or row.attributes.get("pseudo") == "true"
+def _gene(rows: Rows, feature: Feature, strand: Strand, attributes: dict[str, str]) -> Gene:
+    name = unquote(feature.name)
+    if feature.repeated:
+        rows.warn("{} gene IDs stand on several rows, which were read as one gene", name)
+    own = {key: value for key, value in attributes.items() if key not in END_MARKS}
+    return Gene(name, sequence_name(rows, feature.sequence), strand, [], own)
 
 
-def _is_protein(rows: Rows, row: Feature, parts: Parts) -> bool:
-    """TAIR gives each CDS its protein as a second parent, whose row users often filter out."""
-    if row is _NO_ROW:
-        return any(key in rows.transcripts for key in parts.co_parents)
-    return row.kind in ("protein", "polypeptide")
+def _coding_chains(rows: Rows, feature: Feature) -> list[tuple[Feature, list[Interval]]]:
+    """A transcript's CDS. Where it has several, each further one gets a feature of its own."""
+    if sum(end - start for start, end in merge(stop for stop, _ in feature.stops)) > 3:
+        rows.warn("left out {} transcripts with several stop codons", unquote(feature.name))
+        return []
+    feature.coding.sort()
+    if (chain := _chain(feature.coding)) is not None:
+        return [(feature, chain)]
+    by_id = defaultdict(list)
+    for row in feature.coding:
+        by_id[row[3]].append(row)
+    chains = [chain for group in by_id.values() if (chain := _chain(group))]
+    # Where each row has an ID of its own, the groups are exons, and do not all meet.
+    if len(chains) < len(by_id) or chains[-1][0].start >= min(each[-1].end for each in chains):
+        rows.warn("left out {} transcripts whose CDS rows overlap", unquote(feature.name))
+        return []
+    feature.coding, *others = by_id.values()
+    features = [feature]
+    for number, coding in enumerate(others, 2):
+        name = f"{feature.name}.{number}"
+        features.append(Feature(feature.sequence, name, coding=coding, implied=True))
+        for *_, line in coding:
+            rows.links[line - 1] = features[-1:]
+    return list(zip(features, chains, strict=True))
 
 
-def _own_attributes(row: Feature) -> dict[str, str]:
-    attributes = row.attributes.copy()
-    if attributes:
-        for mark in _END_MARKS:
-            attributes.pop(mark, None)
-    return attributes
+def _chain(coding: Iterable[CodingRow]) -> list[Interval] | None:
+    """The intervals of sorted rows, or None if they overlap by more than a frameshift."""
+    chain: list[Interval] = []
+    reach = -1
+    for row in coding:
+        start, end = part = row[0]
+        if start > reach:
+            chain.append(part)
+        elif start == reach:
+            chain[-1] = Interval(chain[-1].start, end)
+        elif part == chain[-1]:
+            continue
+        elif reach - start <= MAX_CDS_OVERLAP and chain[-1].start < start and reach < end:
+            chain.append(part)
+        else:
+            return None
+        reach = end
+    return chain
+
+
+def _transcript(
+    rows: Rows, feature: Feature, strand: Strand, chain: list[Interval], attributes: dict[str, str]
+) -> Transcript:
+    cds = _with_stop_rows(chain, feature, strand)
+    exons = merge([*feature.exons, *cds])
+    transcript = Transcript(unquote(feature.name), cds if exons == cds else exons, cds)
+    if cds:
+        transcript.lacks_start, transcript.lacks_stop = _missing_ends(
+            rows, strand, feature, attributes
+        )
+        _set_phase(rows, transcript, feature.coding if strand == "+" else feature.coding[::-1])
+        transcript.confidence = _probability(feature.score)
+        transcript.cds_confidence = _cds_confidence(cds, feature)
+    transcript.attributes = attributes
+    for mark in END_MARKS:
+        attributes.pop(mark, None)
+    if len(merge(cds)) < len(cds):
+        transcript.add_caution("frameshift")
+    return transcript
+
+
+def _with_stop_rows(chain: list[Interval], feature: Feature, strand: Strand) -> tuple[Interval, ...]:
+    if not chain or not feature.stops:
+        return tuple(chain)
+    stops = [stop for stop, _ in feature.stops]
+    if strand == "+":
+        return *chain[:-1], *merge([chain[-1], *(s for s in stops if s.start >= chain[-1].start)])
+    return *merge([chain[0], *(s for s in stops if s.end <= chain[0].end)]), *chain[1:]
+
+
+def _missing_ends(
+    rows: Rows, strand: Strand, feature: Feature, attributes: dict[str, str]
+) -> tuple[bool, bool]:
+    """Whether the file says that the start, and the stop, are missing."""
+    # NCBI, known by its gbkey, also calls an mRNA partial when only a UTR is missing.
+    marks = {} if "gbkey" in attributes else attributes
+    left = "start_range" in marks or "start_range" in feature.marks
+    right = "end_range" in marks or "end_range" in feature.marks
+    lacks_start, lacks_stop = (left, right) if strand == "+" else (right, left)
+    # miniprot writes stop codon rows, but never those of a start.
+    if rows.has_start_codons and feature.has_start_codon != bool(feature.stops):
+        lacks_start |= not feature.has_start_codon
+        lacks_stop |= not feature.stops
+    tags = attributes.get("tag", "")
+    return (
+        lacks_start or "cds_start_NF" in tags or attributes.get("missing_start_codon") == "True",
+        lacks_stop or "cds_end_NF" in tags or attributes.get("missing_stop_codon") == "True",
+    )
+
+
+def _set_phase(rows: Rows, transcript: Transcript, coding: list[CodingRow]) -> None:
+    """From the first row, 5' to 3', that has one. Failing that, from the stop codon's place."""
+    before, last, phases = 0, None, []
+    for interval, phase, *_ in coding:
+        if interval != last:
+            if phase != ".":
+                phases.append((int(phase) + before) % 3)
+            before, last = before + interval.end - interval.start, interval
+    if phases:
+        transcript.phase = phases[0]
+        if phases.count(phases[0]) < len(phases):
+            message = "the phases of {} transcripts do not fit their lengths, so the first counts"
+            rows.warn(message, transcript.id)
+    else:
+        transcript.has_phase = False
+        if transcript.lacks_start and not transcript.lacks_stop:
+            transcript.phase = transcript.cds_length % 3
+    transcript.lacks_start |= transcript.phase != 0
 
 
 def _probability(score: str) -> float | None:
@@ -112,47 +278,13 @@ def _probability(score: str) -> float | None:
         return None
 
 
-def _transcript(name: str, strand: Strand, row: Feature, parts: Parts) -> Transcript:
-    first = parts.coding.index(min(parts.coding) if strand == "+" else max(parts.coding))
-    phase = 0 if parts.phases[first] == "." else int(parts.phases[first])
-    cds = merge(parts.coding + [stop for stop, _ in parts.stops] if parts.stops else parts.coding)
-    exons = merge(parts.exons + list(cds)) if parts.exons else cds
-    lacks_start, lacks_stop = _missing_ends(strand, row, parts)
-    return Transcript(
-        name,
-        cds if exons == cds else exons,
-        cds,
-        phase,
-        lacks_start or phase != 0,
-        lacks_stop,
-        _probability(row.score),
-        _cds_confidence(cds, parts),
-        _own_attributes(row),
-    )
-
-
-def _missing_ends(strand: Strand, row: Feature, parts: Parts) -> tuple[bool, bool]:
-    """Whether the file says that the start, and the stop, are missing."""
-    # NCBI, known by its gbkey, also calls an mRNA partial when only a UTR is missing.
-    marks = {} if "gbkey" in row.attributes else row.attributes
-    left = "start_range" in marks or "start_range" in parts.open_ends
-    right = "end_range" in marks or "end_range" in parts.open_ends
-    lacks_start, lacks_stop = (left, right) if strand == "+" else (right, left)
-    if parts.has_start_codon != bool(parts.stops):
-        lacks_start |= not parts.has_start_codon
-        lacks_stop |= not parts.stops
-    tags = row.attributes.get("tag", "")
-    return lacks_start or "cds_start_NF" in tags, lacks_stop or "cds_end_NF" in tags
-
-
-def _cds_confidence(cds: tuple[Interval, ...], parts: Parts) -> tuple[float, ...]:
-    if not parts.scores:
+def _cds_confidence(cds: tuple[Interval, ...], feature: Feature) -> tuple[float, ...]:
+    scored = [(row[0], row[2]) for row in feature.coding if row[2] != "."]
+    if not scored:
         return ()
     # A stop codon row may have lengthened an exon at either end, or be an exon by itself.
     starts = [start for start, _ in cds]
-    scores = {
-        bisect_right(starts, start): score for (start, _), score in (*parts.stops, *parts.scores)
-    }
+    scores = {bisect_right(starts, start): score for (start, _), score in (*feature.stops, *scored)}
     known = [
         value for _, score in sorted(scores.items()) if (value := _probability(score)) is not None
     ]

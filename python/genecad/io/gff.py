@@ -1,18 +1,16 @@
 """Genes as GFF3 and GTF text."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from itertools import repeat
 from typing import NamedTuple
 from urllib.parse import quote
 
 from genecad.genes import Gene, Interval, Strand, Transcript
+from genecad.io.attributes import escape, escape_gtf, escape_value
 
 SOURCE = "GeneCAD"
-LISTS = ("Dbxref", "Alias", "Ontology_term", "tag")
-"""Attributes whose commas separate values."""
-_RESERVED = re.compile(r'[%;=&,"\x00-\x1f\x7f]')
 
 
 class Part(NamedTuple):
@@ -26,14 +24,6 @@ class Part(NamedTuple):
 @lru_cache(maxsize=16)
 def escape_name(sequence: str) -> str:
     return quote(sequence, safe=".:^*$@!+_?-|").replace("~", "%7E")
-
-
-def escape(text: str) -> str:
-    return _RESERVED.sub(lambda match: f"%{ord(match[0]):02X}", text)
-
-
-def _value(key: str, value: str) -> str:
-    return ",".join(map(escape, value.split(","))) if key in LISTS else escape(value)
 
 
 def comment_lines(comments: Iterable[str]) -> str:
@@ -51,58 +41,77 @@ def sequence_region(sequence: str, length: int) -> str:
 def gff3_rows(gene: Gene) -> str:
     """The rows of a gene, each parent before its children."""
 
-    def tags(attributes: Mapping[str, str]) -> str:
-        return "".join(f";{escape(key)}={_value(key, value)}" for key, value in attributes.items())
+    def tags(model: Gene | Transcript, transcripts: list[Transcript]) -> str:
+        own = (f";{escape(key)}={escape_value(key, value)}" for key, value in _attributes(model))
+        marks = (f";{key}={value}" for key, value in open_ends(transcripts, gene.strand).items())
+        return "".join([*own, *marks])
 
-    def open_ends(transcripts: list[Transcript]) -> str:
-        ends = _open_ends(transcripts, gene.strand)
-        return "".join(f";{key}={value}" for key, value in ends.items())
-
-    gene_id = escape(gene.id)
-    extra = tags(gene.attributes) + open_ends(gene.transcripts)
-    rows = [_row(gene, Part(gene.start, gene.end, "gene"), f"ID={gene_id}{extra}")]
+    row, gene_id = partial(_row, escape_name(gene.sequence), gene.strand), escape(gene.id)
+    rows = [row(Part(gene.start, gene.end, "gene"), f"ID={gene_id}{tags(gene, gene.transcripts)}")]
     for transcript in gene.transcripts:
-        parent = escape(transcript.id)
-        extra = tags(transcript.attributes) + open_ends([transcript])
-        mrna = Part(transcript.start, transcript.end, "mRNA", transcript.confidence)
-        rows.append(_row(gene, mrna, f"ID={parent};Parent={gene_id}{extra}"))
+        parent, kind = escape(transcript.id), "mRNA" if transcript.cds else "transcript"
+        whole = Part(transcript.start, transcript.end, kind, transcript.confidence)
+        rows.append(row(whole, f"ID={parent};Parent={gene_id}{tags(transcript, [transcript])}"))
         counts: dict[str, int] = {}
         for part in _parts(transcript, gene.strand, _coding(transcript, gene.strand)):
             counts[part.kind] = number = counts.get(part.kind, 0) + 1
-            rows.append(_row(gene, part, f"ID={parent}.{part.kind}.{number};Parent={parent}"))
+            rows.append(row(part, f"ID={parent}.{part.kind}.{number};Parent={parent}"))
     return "".join(rows)
 
 
 def gtf_rows(gene: Gene) -> str:
-    """The rows of a gene in GTF 2.2, whose CDS leaves out the stop codon."""
+    """The rows of a gene in Ensembl's dialect of GTF, whose CDS leaves out the stop codon."""
 
-    def tags(attributes: Mapping[str, str]) -> str:
-        return "".join(f' {escape(key)} "{escape(value)}";' for key, value in attributes.items())
+    def tags(pairs: Iterable[tuple[str, str]]) -> str:
+        return "".join(f' {escape(key)} "{escape_gtf(value)}";' for key, value in pairs)
 
-    gene_id = f'gene_id "{escape(gene.id)}";'
-    rows = [_row(gene, Part(gene.start, gene.end, "gene"), gene_id + tags(gene.attributes))]
+    def biotype(key: str, model: Gene | Transcript, is_coding: bool) -> dict[str, str]:
+        return {key: model.attributes.get(key) or ("protein_coding" if is_coding else "ncRNA")}
+
+    # A leading # would make each row a comment.
+    name = f"%23{gene.sequence[1:]}" if gene.sequence.startswith("#") else gene.sequence
+    row, gene_id = partial(_row, name, gene.strand), f'gene_id "{escape_gtf(gene.id)}";'
+    of_gene = biotype("gene_biotype", gene, any(each.cds for each in gene.transcripts))
+    own = tags((of_gene | dict(_gtf_attributes(gene))).items())
+    rows = [row(Part(gene.start, gene.end, "gene"), gene_id + own)]
     for transcript in gene.transcripts:
-        ids = f'{gene_id} transcript_id "{escape(transcript.id)}";'
-        ends = _open_ends([transcript], gene.strand)
-        extra = tags(transcript.attributes) + "".join(f' {key} "{ends[key]}";' for key in ends)
+        ids = f'{gene_id} transcript_id "{escape_gtf(transcript.id)}";'
+        biotypes = of_gene | biotype("transcript_biotype", transcript, bool(transcript.cds))
+        marks = open_ends([transcript], gene.strand)
+        own = tags((biotypes | dict(_gtf_attributes(transcript)) | marks).items())
         whole = Part(transcript.start, transcript.end, "transcript", transcript.confidence)
-        rows.append(_row(gene, whole, ids + extra))
+        rows.append(row(whole, ids + own))
         parts = _parts(transcript, gene.strand, _gtf_coding(transcript, gene.strand))
         # After a stop codon's row, gffread overlooks the phase of the CDS that joins it.
         parts.sort(key=lambda part: part.kind == "stop_codon")
-        rows += [_row(gene, part, ids) for part in parts]
+        starts, common = [start for start, _ in transcript.exons], tags(biotypes.items())
+        for part in parts:
+            exon = bisect_right(starts, part.start)
+            exon = exon if gene.strand == "+" else len(starts) + 1 - exon
+            part = part._replace(kind=part.kind.replace("UTR", "utr"))
+            rows.append(row(part, f'{ids} exon_number "{exon}";{common}'))
     return "".join(rows)
 
 
-def _row(gene: Gene, part: Part, attributes: str) -> str:
+def _attributes(model: Gene | Transcript) -> Iterator[tuple[str, str]]:
+    """Both formats forbid an empty value."""
+    return ((key, value) for key, value in model.attributes.items() if value)
+
+
+def _gtf_attributes(model: Gene | Transcript) -> Iterator[tuple[str, str]]:
+    """Ensembl's and NCBI's GFF3 have a gene_id or transcript_id beside the ID."""
+    return (pair for pair in _attributes(model) if pair[0] not in ("gene_id", "transcript_id"))
+
+
+def _row(sequence: str, strand: Strand, part: Part, attributes: str) -> str:
     score = "." if part.score is None else part.score
     return (
-        f"{escape_name(gene.sequence)}\t{SOURCE}\t{part.kind}\t{part.start + 1}\t{part.end}\t"
-        f"{score}\t{gene.strand}\t{part.phase}\t{attributes}\n"
+        f"{sequence}\t{SOURCE}\t{part.kind}\t{part.start + 1}\t{part.end}\t"
+        f"{score}\t{strand}\t{part.phase}\t{attributes}\n"
     )
 
 
-def _open_ends(transcripts: list[Transcript], strand: Strand) -> dict[str, str]:
+def open_ends(transcripts: list[Transcript], strand: Strand) -> dict[str, str]:
     """NCBI's marks for a feature that goes on past its low or its high coordinate."""
     lacks_start = any(transcript.lacks_start for transcript in transcripts)
     lacks_stop = any(transcript.lacks_stop for transcript in transcripts)
