@@ -22,7 +22,8 @@ from genecad.evaluation.genome import genes_by_record
 from genecad.genes import STRANDS, Gene, Interval, Transcript
 from genecad.io.annotation import read_annotation
 from genecad.options import RefineOptions
-from genecad.refine.join import is_partial, mark_open_ends
+from genecad.orfs import check_orfs
+from genecad.refine.join import is_incomplete
 from genecad.refine.screen import PROTEIN_SCORE
 from genecad.refine.settings import Refinement
 from genecad.tokens import Tokens
@@ -35,7 +36,7 @@ def records(folder: Path) -> Iterator[tuple[Tokens, list[Gene]]]:
     genes = read_annotation(folder / ANNOTATION)
     for _, bases, own in genes_by_record(genes, folder.name, folder / GENOME):
         for gene in own:
-            mark_open_ends(gene, bases)
+            check_orfs(gene, bases)
         yield bases, own
 
 
@@ -59,7 +60,7 @@ def split(gene: Gene, bases: Tokens, cut: int, trimmed: bool) -> list[Gene]:
         for side, own, cds in zip("lr", exons, (left, right), strict=True)
     ]
     for piece in pieces:
-        mark_open_ends(piece, bases)
+        check_orfs(piece, bases)
     return pieces if gene.strand == "+" else pieces[::-1]
 
 
@@ -74,7 +75,7 @@ def join_counts(folder: Path) -> Counter[str]:
         for gene in genes:
             gene.transcripts = [max(gene.transcripts, key=lambda each: each.cds_length)]
         genes.sort(key=lambda gene: gene.start)
-        complete = [gene for gene in genes if not is_partial(gene)]
+        complete = [gene for gene in genes if not is_incomplete(gene)]
         cuts = {
             gene.id: rng.randrange(1, count)
             for gene in complete

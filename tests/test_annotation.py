@@ -69,7 +69,11 @@ def test_what_we_write_is_read_back_unchanged(write, seed, read):
             if rng.random() < 0.8:
                 isoform.confidence = rng.choice((0.0, 1.0, 1e-7, rng.random()))
                 isoform.cds_confidence = tuple(rng.random() for _ in isoform.cds)
-    assert read(map(write, genes)) == genes
+    found = read(map(write, genes))
+    for model in (each for gene in found for each in (gene, *gene.transcripts)):
+        for key in ("gene_biotype", "transcript_biotype"):
+            assert model.attributes.pop(key, "protein_coding") == "protein_coding"
+    assert found == genes
 
 
 SAVED_AS = {
@@ -186,5 +190,5 @@ def test_regions_are_read_from_bed_and_gff(read):
         "c region 1 99 . . ID=c", "c LTR 31 40 + . ID=a", "c TIR 1 10 . . .", "c TIR 6 20 . . ."
     )
     assert read(bed, read_intervals) == read(gff, read_intervals) == {"c": [(0, 20), (30, 40)]}
-    with pytest.raises(GenecadError, match="line 2: expected a BED or GFF row"):
+    with pytest.raises(GenecadError, match="line 2: expected a row of BED"):
         read("c\t1\t5\nc\t9\t2\n", read_intervals)

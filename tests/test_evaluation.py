@@ -210,7 +210,7 @@ def test_sequences_of_only_one_side_are_reported_and_can_be_left_out(caplog):
 def test_an_empty_prediction_scores_zero_and_an_empty_reference_is_refused(tmp_path):
     (repeats := tmp_path / "repeats.bed").write_text("c\t0\t9\n")
     assert evaluate([gene("a", (0, 90))], [], repeats=repeats)["cds"]["locus"]["f1"] == 0
-    with pytest.raises(GenecadError, match="no protein-coding genes"):
+    with pytest.raises(GenecadError, match="no genes to compare with"):
         evaluate([], [gene("a", (0, 90))])
 
 

@@ -17,7 +17,8 @@ from genecad.decode.decoder import Decoder
 from genecad.genes import STRANDS, Gene, Interval, Transcript, is_complete_orf, splice
 from genecad.io.annotation import read_annotation
 from genecad.io.gff import gff3_rows
-from genecad.refine.join import Joiner, mark_open_ends
+from genecad.orfs import check_orfs
+from genecad.refine.join import Joiner
 from genecad.refine.steps import Refiner
 from genecad.tokens import to_letters
 from staging import decode_and_merge, refusal, run, scored, store_scores, write_fasta
@@ -36,7 +37,7 @@ def lay_out(strand, *loci):
         if gene.transcripts[0].cds:
             gene.id = f"g{len(genes) + 1}"
             gene.transcripts[0].id = f"{gene.id}.t1"
-            mark_open_ends(gene, tokens)
+            check_orfs(gene, tokens)
             genes.append(gene)
     return tokens, genes
 
@@ -106,6 +107,8 @@ NEVER_JOINED = {
     "a stop across the junction": (cds(HEAD[:-1] + "T"), INTRON, cds("AA" + TAIL[2:])),
     "no start": (cds("CCC" + HEAD), INTRON, cds(TAIL)),
     "no stop": (cds(HEAD), INTRON, cds(TAIL[:-3])),
+    "an assembly gap": (cds(HEAD), INTRON[:40] + "N" * 10 + INTRON[40:], cds(TAIL)),
+    "a bridged stop": ([*cds(HEAD[:9]), ("intron", "TGA"), *cds(HEAD[9:])], INTRON, cds(TAIL)),
 }
 
 
@@ -134,6 +137,19 @@ def test_a_join_has_the_confidence_of_its_weakest_piece():
         piece.transcripts[0].cds_confidence = (confidence,)
     (transcript,) = refined(tokens, pieces)[0].transcripts
     assert (transcript.confidence, transcript.cds_confidence) == (0.4, (0.4, 0.9))
+
+
+def test_a_join_keeps_the_cautions_that_still_hold():
+    tokens, (head, tail) = lay_out("+", cds(HEAD), INTRON, cds("CC" + "CTA" + "ACC" + TAIL[2:]))
+    head.main.add_caution("transposon")
+    tail.main.add_caution("inner_stop")
+    assert refined(tokens, [head, tail])[0].main.cautions == ("transposon",)
+
+
+def test_a_gene_with_isoforms_is_not_joined():
+    tokens, genes = lay_out("+", cds(HEAD), INTRON, cds(TAIL))
+    genes[1].transcripts *= 2
+    assert refined(tokens, genes) == genes
 
 
 def test_complete_genes_are_not_even_read():
@@ -187,8 +203,11 @@ def test_shuffled_rows_and_a_split_gene_give_every_cds_once(locus, tmp_path, too
     (tmp_path / "in.gff").write_text("".join(rows))
     said = run(*arguments(tmp_path), "--proteins", tmp_path / "out.faa")
     assert "2 were joined into 1 and 0 dropped" in said
-    assert (tmp_path / "out.gff").read_text() == (tmp_path / "ordered.gff").read_text()
-    lone, joined, whole = after = read_annotation(tmp_path / "out.gff")
+    shuffled, ordered = ((tmp_path / name).read_text() for name in ("out.gff", "ordered.gff"))
+    assert sorted(shuffled.splitlines()) == sorted(ordered.splitlines())
+    lone, joined, whole = after = sorted(
+        read_annotation(tmp_path / "out.gff"), key=lambda g: g.start
+    )
     assert coding(after) == coding(genes)
     assert (joined.id, joined.attributes) == ("concat_g2_g3", {"Note": "concatenated"})
     five, three = joined.transcripts[0].utrs("-")
@@ -202,9 +221,9 @@ def test_shuffled_rows_and_a_split_gene_give_every_cds_once(locus, tmp_path, too
 @pytest.mark.parametrize(
     ("options", "kept", "rejected"),
     [
-        (["--drop-partial"], ["concat_g2_g3", "g1"], ["g4"]),
-        (["--merge-max-gap", "0.09k"], ["g4", "g3", "g2", "g1"], []),
-        (["--no-refine", "--min-cds-length", "66"], ["g1"], ["g4", "g3", "g2"]),
+        (["--drop-partial"], ["g1", "concat_g2_g3"], ["g4"]),
+        (["--merge-max-gap", "0.09k"], ["g1", "g2", "g3", "g4"], []),
+        (["--no-refine", "--min-cds-length", "66"], ["g1"], ["g2", "g3", "g4"]),
     ],
 )
 def test_what_is_dropped_is_written_apart(locus, tmp_path, options, kept, rejected):

@@ -69,6 +69,15 @@ class Transcript:
         return self.lacks_start or self.lacks_stop
 
     @property
+    def is_damaged(self) -> bool:
+        """Whether it is marked as having a frameshift or an inner stop."""
+        return not {"frameshift", "inner_stop"}.isdisjoint(self.cautions)
+
+    @property
+    def is_intact(self) -> bool:
+        return not (self.partial or self.is_damaged)
+
+    @property
     def cds_length(self) -> int:
         return sum(end - start for start, end in self.cds)
 

@@ -185,6 +185,20 @@ class IdOptions(Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
+class UpdateOptions(Checked):
+    min_confidence: float = option(0.2, "Ignore new genes with a lower confidence.", low=0, high=1)
+    replace: str = option(
+        "beaten",
+        "Which old models make way: broken ones and those that a new one beats, only the broken "
+        "ones, or none.",
+        choices=("beaten", "broken", "none"),
+    )
+    remove: bool = option(
+        True, "Remove the unsupported predictions of a weak source where NEW has no gene."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class OutputOptions(Checked):
     name: str | None = option(
         None,

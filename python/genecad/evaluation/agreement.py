@@ -48,6 +48,8 @@ def warn_of_lone_sequences(genes: Sequence[Gene], label: str, others: Collection
 
 def ends_before_stops(table: Table, other: Table) -> bool:
     """Whether coding sequences end one codon before the other annotation's, as a rule."""
+    if not (table.has_cds and other.has_cds):
+        return False
     own, others = (five_and_three_prime(side.cds.extents)[1] for side in (table, other))
     shifted = np.isin(own + np.where(own >= MINUS, -3, 3), others).sum()
     return bool(shifted >= max(MIN_SHIFTED_STOPS, 4 * np.isin(own, others).sum()))
@@ -55,14 +57,12 @@ def ends_before_stops(table: Table, other: Table) -> bool:
 
 def with_stop_codons(genes: Iterable[Gene]) -> list[Gene]:
     return [
-        replace(
-            gene, transcripts=[_with_stop(isoform, gene.strand) for isoform in gene.transcripts]
-        )
+        replace(gene, transcripts=[with_stop_codon(each, gene.strand) for each in gene.transcripts])
         for gene in genes
     ]
 
 
-def _with_stop(transcript: Transcript, strand: Strand) -> Transcript:
+def with_stop_codon(transcript: Transcript, strand: Strand) -> Transcript:
     if transcript.lacks_stop:
         return transcript
     # An intron may split the codon, so follow the UTR for as long as there is one.
@@ -74,6 +74,9 @@ def _with_stop(transcript: Transcript, strand: Strand) -> Transcript:
         bases = [base for start, end in untranslated[::-1] for base in range(start, end)[:-4:-1]]
         bases += range(transcript.start)[:-4:-1]
     codon = [Interval(base, base + 1) for base in bases[:3]]
-    return replace(
-        transcript, cds=merge([*transcript.cds, *codon]), exons=merge([*transcript.exons, *codon])
-    )
+    # Only the last interval grows, since others may overlap at a frameshift.
+    if strand == "+":
+        cds = *transcript.cds[:-1], *merge([transcript.cds[-1], *codon])
+    else:
+        cds = *merge([transcript.cds[0], *codon]), *transcript.cds[1:]
+    return replace(transcript, cds=cds, exons=merge([*transcript.exons, *codon]))

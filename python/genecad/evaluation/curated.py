@@ -63,6 +63,8 @@ def curated_section(curated: Table, predicted: Table) -> Section:
         if code in _OUTCOMES and RANKS[code] < RANKS[best[gene]]:
             best[gene] = code
     counts = Counter(_OUTCOMES.get(code, "other") for code in best)
-    counts["exact_cds"] = int(curated.genes_with(curated.cds.among(predicted.cds)).sum())
-    names = (*dict.fromkeys(_OUTCOMES.values()), "other", "exact_cds")
+    names = [*dict.fromkeys(_OUTCOMES.values()), "other"]
+    if curated.has_cds and predicted.has_cds:
+        counts["exact_cds"] = int(curated.genes_with(curated.cds.among(predicted.cds)).sum())
+        names.append("exact_cds")
     return {name: portion(counts[name], len(best)) for name in names}

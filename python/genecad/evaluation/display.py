@@ -9,7 +9,7 @@ from genecad.evaluation.class_codes import MEANINGS
 from genecad.evaluation.figures import Figures, Level
 
 TITLES = {
-    "counts": "Protein-coding genes",
+    "counts": "Genes read",
     "cds": "Coding sequence: exact matches, UTRs ignored",
     "genes": "Genes, by their coding sequence",
     "sites": "Sites",

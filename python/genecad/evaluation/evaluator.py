@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -50,7 +51,7 @@ def evaluate(
         predicted: The annotation to judge.
         fasta: The genome, for splice motifs, reading frames and BUSCO.
         genes: A file of reference gene names, whose recovery is counted.
-        repeats: A BED or GFF file of transposons.
+        repeats: Transposons, as BED, GFF or RepeatMasker's .out.
         busco: How to run BUSCO. It is not run without this.
         strict: Count as `gffcompare --strict-match -e 0` does.
         shared_sequences: Leave out sequences on which only one annotation has genes.
@@ -74,15 +75,18 @@ class Result:
         predicted = self.predicted
         self._reference, self._codes = reference, class_codes(reference, predicted, strict)
         self.figures["counts"]["reference"] = _counts(reference)
+        self._has_cds = reference.has_cds and predicted.has_cds
+        if self._has_cds:
+            self.figures["cds"] = cds_section(reference, predicted)
+            self.figures["genes"] = gene_section(reference, predicted)
         self.figures |= {
-            "cds": cds_section(reference, predicted),
-            "genes": gene_section(reference, predicted),
             "sites": site_section(reference, predicted),
             "structure": structure_section(reference, predicted),
             "gffcompare": gffcompare_section(reference, predicted, strict),
             "class_codes": class_code_section(self._codes),
-            **confidence_sections(reference, predicted),
         }
+        if self._has_cds:
+            self.figures |= confidence_sections(reference, predicted)
 
     def transcripts(self) -> Iterator[tuple[str, ...]]:
         """TRANSCRIPT_COLUMNS for each predicted transcript, once it has been compared."""
@@ -95,7 +99,7 @@ class Result:
                 code,
                 reference.genes[reference.gene_of[known]].id if known >= 0 else "-",
                 reference.transcripts[known].id if known >= 0 else "-",
-                "true" if is_right[made] else "false",
+                ("true" if is_right[made] else "false") if self._has_cds else "-",
             )
 
 
@@ -116,7 +120,7 @@ class Evaluator:
             ([], "") if reference is None else _load(reference, "the reference")
         )
         if reference is not None and not self.reference:
-            raise GenecadError(f"{self.label}: there are no protein-coding genes to compare with")
+            raise GenecadError(f"{self.label}: there are no genes to compare with")
         if genes and reference is None:
             raise GenecadError("a gene list names reference genes, so it needs a reference (--ref)")
         self.curated = listed_genes(self.reference, genes) if genes else []
@@ -132,7 +136,9 @@ class Evaluator:
         names = agreement.sequence_names(genes)
         agreement.require_shared_names(names, label, self.repeats, str(self.repeats_path))
         result = self._compare(genes, label) if self.reference else Result(Table(genes, Axis()))
-        if self.repeats:
+        if not result.predicted.has_cds and busco and busco.mode == "proteins":
+            raise GenecadError(f"{label} has no CDS rows: BUSCO needs --busco-mode transcriptome")
+        if self.repeats and result.predicted.has_cds:
             result.figures["repeats"] = repeat_section(result.predicted, self.repeats)
         if self.fasta:
             result.figures |= _genome_sections(result.predicted.genes, label, self.fasta, busco)
@@ -171,10 +177,18 @@ class Evaluator:
 
 
 def _load(annotation: Annotation, role: str) -> tuple[list[Gene], str]:
-    """The genes, and what to call them in a message."""
+    """The coding genes, or all if none is coding, and what to call them in a message."""
     if isinstance(annotation, str | Path):
-        return read_annotation(annotation), str(annotation)
-    return list(annotation), role
+        genes, label = read_annotation(annotation, noncoding=True), str(annotation)
+    else:
+        genes, label = list(annotation), role
+    coding = []
+    for gene in genes:
+        if own := [transcript for transcript in gene.transcripts if transcript.cds]:
+            coding.append(gene if own == gene.transcripts else replace(gene, transcripts=own))
+    if genes and not coding:
+        log.warning(f"{label}: there are no CDS rows, so the figures that need them are left out")
+    return coding or genes, label
 
 
 def _counts(table: Table) -> dict[str, float]:

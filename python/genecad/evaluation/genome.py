@@ -25,26 +25,38 @@ def genes_by_record(
 
     Transcripts that have no phase are given one.
     """
+    for name, bases, (own,) in annotations_by_record([(label, genes)], fasta):
+        yield name, bases, own
+
+
+def annotations_by_record(
+    annotations: Iterable[tuple[str, Iterable[Gene]]], fasta: str | Path
+) -> Iterator[tuple[str, Tokens, list[list[Gene]]]]:
+    """The same for several labelled annotations, in one pass over the genome."""
     from genecad.io.fasta import read_fasta  # Needs pysam, which comparing annotations does not.
 
-    waiting = defaultdict(list)
-    for gene in genes:
-        waiting[gene.sequence].append(gene)
-    annotated, names = list(waiting), []
+    sides = []
+    for label, genes in annotations:
+        waiting = defaultdict(list)
+        for gene in genes:
+            waiting[gene.sequence].append(gene)
+        sides.append((label, waiting, list(waiting)))
+    names = []
     for name, bases in read_fasta(fasta):
         names.append(name)
-        own = waiting.pop(name, [])
-        for gene in own:
-            if gene.end > len(bases):
-                raise GenecadError(
-                    f"{label} does not fit {fasta}: gene {gene.id!r} ends at {gene.end:,}, "
-                    f"but {name!r} has {len(bases):,} bases. Is this the same assembly?"
-                )
-            settle_phases(gene, bases)
-        yield name, bases, own
-    require_shared_names(annotated, label, names, str(fasta))
-    if waiting:
-        raise GenecadError(f"{label} has genes on {examples(waiting)}, which {fasta} lacks")
+        for label, waiting, _ in sides:
+            for gene in waiting.get(name, ()):
+                if gene.end > len(bases):
+                    raise GenecadError(
+                        f"{label} does not fit {fasta}: gene {gene.id!r} ends at {gene.end:,}, "
+                        f"but {name!r} has {len(bases):,} bases. Is this the same assembly?"
+                    )
+                settle_phases(gene, bases)
+        yield name, bases, [waiting.pop(name, []) for _, waiting, _ in sides]
+    for label, waiting, annotated in sides:
+        require_shared_names(annotated, label, names, str(fasta))
+        if waiting:
+            raise GenecadError(f"{label} has genes on {examples(waiting)}, which {fasta} lacks")
 
 
 class GenomeTally:
@@ -53,6 +65,16 @@ class GenomeTally:
         self.frames: Counter[str] = Counter()
 
     def add(self, genes: Sequence[Gene], bases: Tokens) -> None:
+        self.add_introns(genes, bases)
+        for gene in genes:
+            for transcript in gene.transcripts:
+                if transcript.partial:
+                    self.frames["partial"] += 1
+                elif transcript.cds:
+                    whole = is_complete_orf(splice(bases, transcript.cds, gene.strand))
+                    self.frames["complete" if whole else "broken"] += 1
+
+    def add_introns(self, genes: Sequence[Gene], bases: Tokens) -> None:
         for strand in STRANDS:
             transcripts = [t for gene in genes if gene.strand == strand for t in gene.transcripts]
             if introns := [intron for transcript in transcripts for intron in transcript.introns]:
@@ -64,12 +86,6 @@ class GenomeTally:
                     for name, motif in MOTIFS.items()
                 }
                 self.motifs.update(counts, other=len(introns) - sum(counts.values()))
-            for transcript in transcripts:
-                if transcript.partial:
-                    self.frames["partial"] += 1
-                else:
-                    whole = is_complete_orf(splice(bases, transcript.cds, strand))
-                    self.frames["complete" if whole else "broken"] += 1
 
     def check_fit(self, label: str, fasta: str | Path) -> None:
         introns = self.motifs.total()
@@ -87,4 +103,5 @@ class GenomeTally:
                 ("splice_motifs", self.motifs, (*MOTIFS, "other")),
                 ("reading_frames", self.frames, ("complete", "partial", "broken")),
             )
+            if counts or section == "splice_motifs"
         }

@@ -95,11 +95,16 @@ def _without_duplicates(reference: Table, predicted: Table) -> tuple[Flags, Flag
     for transcript, key in enumerate(predicted.exons.numbers.tolist()):
         if key in wanted:
             copies[key].append(transcript)
-    present = set(copies)
-    for duplicate, holder in pairs:
-        spare = len(copies[keys[duplicate]]) - (keys[duplicate] == keys[holder])
-        if spare > 0 and keys[holder] in present:
-            made_kept[copies[keys[duplicate]].pop()] = False
+    # The last copy goes only if the prediction also has the longer transcript that holds it.
+    held = {
+        keys[inner]
+        for inner, outer in pairs
+        if keys[inner] != keys[outer] and keys[outer] in copies
+    }
+    for duplicate, _ in pairs:
+        own = copies.get(keys[duplicate], [])
+        if len(own) > (keys[duplicate] not in held):
+            made_kept[own.pop()] = False
     return known_kept, made_kept
 
 

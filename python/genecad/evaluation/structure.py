@@ -24,13 +24,15 @@ def structure_section(reference: Table, predicted: Table) -> Section:
 
 def site_section(reference: Table, predicted: Table) -> Section:
     known, made = _sites(reference), _sites(predicted)
-    return {name: _site_accuracy(known[name], made[name]) for name in known}
+    return {name: _site_accuracy(known[name], made[name]) for name in known if name in made}
 
 
 def _sites(table: Table) -> dict[str, Integers]:
-    start, stop = five_and_three_prime(table.cds.extents)
-    donor, acceptor = five_and_three_prime(table.introns.distinct)
-    return {"start": start, "stop": stop, "donor": donor, "acceptor": acceptor}
+    sites = {}
+    if table.has_cds:
+        sites["start"], sites["stop"] = five_and_three_prime(table.cds.extents)
+    sites["donor"], sites["acceptor"] = five_and_three_prime(table.introns.distinct)
+    return sites
 
 
 def _site_accuracy(reference: Integers, predicted: Integers) -> Level:

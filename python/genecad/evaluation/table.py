@@ -110,6 +110,7 @@ class Table:
         self.gene_of = np.repeat(np.arange(len(genes)), isoforms)
         origins = [axis[gene.sequence] + MINUS * (gene.strand == "-") for gene in genes]
         self.origins = np.array(origins, dtype=np.int64)[self.gene_of]
+        self.has_cds = all(transcript.cds for transcript in self.transcripts)
 
     @cached_property
     def cds(self) -> Chains:

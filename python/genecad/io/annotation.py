@@ -126,7 +126,7 @@ def _is_pseudo(feature: Feature, attributes: dict[str, str]) -> bool:
 def _strand(
     rows: Rows, feature: Feature, attributes: dict[str, str], is_needed: bool
 ) -> Strand | None:
-    """None for a transcript that is left out. `is_needed` is whether to warn of a non-coding one."""
+    """None for a transcript that is left out. Only if `is_needed` does a non-coding one warn."""
     name, exception = unquote(feature.name), attributes.get("exception", "")
     in_pieces = "trans-splicing" in feature.marks or "trans-splicing" in exception
     if feature.strand == "?" or in_pieces or (feature.repeated and exception):
@@ -221,7 +221,9 @@ def _transcript(
     return transcript
 
 
-def _with_stop_rows(chain: list[Interval], feature: Feature, strand: Strand) -> tuple[Interval, ...]:
+def _with_stop_rows(
+    chain: list[Interval], feature: Feature, strand: Strand
+) -> tuple[Interval, ...]:
     if not chain or not feature.stops:
         return tuple(chain)
     stops = [stop for stop, _ in feature.stops]

@@ -161,7 +161,9 @@ class Rows:
                 link(self._other_line(number, line))
                 continue
             if len(text) > MAX_ROW_LENGTH:
-                self.fail(number, f"a row of over {MAX_ROW_LENGTH:,} characters, which is the limit")
+                self.fail(
+                    number, f"a row of over {MAX_ROW_LENGTH:,} characters, which is the limit"
+                )
             try:
                 role = roles[kind]
             except KeyError:

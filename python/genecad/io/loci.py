@@ -36,6 +36,15 @@ class Locus:
     comments: list[str] = field(default_factory=list)
     """The lines that follow it."""
 
+    @property
+    def sequence_column(self) -> str:
+        """The sequence's name as `text` spells it."""
+        return self.text[: self.text.index("\t")]
+
+    @property
+    def source(self) -> str:
+        return self.text.split("\t", 2)[1]
+
     def rows(self) -> list[Row]:
         """A linked GFF3 tree, with the attributes, phases and partial marks that `gene` has now."""
         rows = parents_first(parse_rows(self.linked_text or self.text))
@@ -164,7 +173,9 @@ class _Grouping:
         for feature, model in sorted(pairs, key=lambda pair: not pair[0].kind):
             wanted = model.id
             if not feature.kind and wanted in names.taken:
-                namesake = feature.is_gene or (feature.parent and feature.parent.name == feature.name)
+                namesake = feature.is_gene or (
+                    feature.parent and feature.parent.name == feature.name
+                )
                 wanted += (".gene" if feature.is_gene else ".t1") if namesake else ""
             if (name := names.claim(wanted, avoided)) != model.id:
                 self.ids[feature] = model.id = name

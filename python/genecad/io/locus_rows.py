@@ -39,7 +39,9 @@ def linked_rows(lines: Sequence[Line], ids: Mapping[Feature, str]) -> list[Row]:
         if not feature.parent or feature.is_gene or not (feature.has_parts or feature.parent.kind):
             return {}
         key = "Derives_from" if feature.kind in PROTEIN_KINDS else "Parent"
-        return {key: id_of(feature.parent)} if feature.has_parts or not feature.parent.coding else {}
+        return (
+            {key: id_of(feature.parent)} if feature.has_parts or not feature.parent.coding else {}
+        )
 
     rows: list[Row] = []
     added: dict[Feature, Row] = {}
@@ -176,7 +178,7 @@ def _further_row(rows: Sequence[Row], part: Interval, number: int) -> Row:
     return row
 
 
-def renamed(rows: Iterable[Row], names: Mapping[str, str]) -> None:
+def rename(rows: Iterable[Row], names: Mapping[str, str]) -> None:
     """Gives genes and transcripts other IDs, and their parts IDs to match."""
     for row in rows:
         tags, parents = row.tags, row.parents

@@ -8,20 +8,32 @@ from pathlib import Path
 
 from genecad.errors import GenecadError
 from genecad.evaluation.genome import GenomeTally, genes_by_record
-from genecad.genes import Gene, Transcript
-from genecad.io.annotation import read_annotation
+from genecad.genes import Gene
+from genecad.io.annotation import paused_gc
 from genecad.io.atomic import atomic_path, protect_input
-from genecad.io.gff import gff3_header
+from genecad.io.gff import gff3_header, gff3_rows
+from genecad.io.gff_row import parse_rows, rows_text
+from genecad.io.loci import Locus, Names, read_loci
 from genecad.io.products import products
 from genecad.options import GeneFilter
+from genecad.orfs import check_orfs
 from genecad.progress import Progress
-from genecad.refine.join import is_partial, mark_open_ends
-from genecad.refine.settings import Refinement, accepted, sequence_gff3
+from genecad.refine.inherit import inherit
+from genecad.refine.join import Join, is_incomplete
+from genecad.refine.settings import Refinement, accepted
 from genecad.version import __version__
 
 
+def check_outputs(sources: Iterable[Path], outputs: list[Path]) -> None:
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise GenecadError("each output needs a file of its own")
+    for source in sources:
+        protect_input(source, outputs)
+
+
+@paused_gc()
 def refine(
-    annotation: Path,
+    source: Path,
     fasta: Path,
     outputs: dict[str, Path | None],
     rules: GeneFilter,
@@ -31,15 +43,16 @@ def refine(
 ) -> None:
     """Refines a GFF3 or GTF file. `outputs` has paths for genes, proteins and rejected."""
     paths = {kind: path for kind, path in outputs.items() if path}
-    if len({path.resolve() for path in paths.values()}) < len(paths):
-        raise GenecadError("each output needs a file of its own")
-    for source in (annotation, fasta):
-        protect_input(source, paths.values())
-    genes = read_annotation(annotation)
-    _make_ids_unique(genes)
+    check_outputs((source, fasta), list(paths.values()))
     recorded = asdict(rules) | refinement.record()
     options = " ".join(f"{key}={value}" for key, value in recorded.items())
-    header = gff3_header([f"genecad {__version__} refine", f"options: {options}"])
+    comments = [f"genecad {__version__} refine", f"options: {options}"]
+    annotation = read_loci(source)
+    if not (genes := annotation.genes) and annotation.loci:
+        raise GenecadError(f"{source}: there are no protein-coding genes to refine")
+    loci = {id(locus.gene): locus for locus in annotation.loci if locus.gene}
+    joined: dict[Locus, str] = {}
+    rejected: set[Locus] = set()
     tally, counts = GenomeTally(), Counter[str]()
     with ExitStack() as stack:
         files = {
@@ -51,52 +64,60 @@ def refine(
             if kind in files:
                 files[kind].writelines(map(str.encode, texts))
 
-        write("genes", [header])
-        write("rejected", [header])
         advance = stack.enter_context(progress.task("Refining", len(genes)))
-        for name, bases, own in genes_by_record(genes, str(annotation), fasta):
-            tally.add(own, bases)
-            tally.check_fit(str(annotation), fasta)
+        for _, bases, own in genes_by_record(genes, str(source), fasta):
             for gene in own:
-                mark_open_ends(gene, bases)
+                check_orfs(gene, bases)
+            tally.add_introns(own, bases)
+            tally.check_fit(str(source), fasta)
             own.sort(key=lambda gene: (gene.start, gene.end, gene.strand, gene.id))
-            passed = accepted(own, bases, rules)
-            kept, joins = refinement.apply(passed, bases, threads)
-            used = {*map(id, kept), *(id(piece) for join in joins for piece in join.pieces)}
-            rejected = [gene for gene in own if id(gene) not in used]
-            write("genes", sequence_gff3(name, bases, kept))
-            write("rejected", sequence_gff3(name, bases, rejected))
+            kept, joins = refinement.apply(accepted(own, bases, rules), bases, threads)
+            for join in joins:
+                pieces = [loci[id(piece)] for piece in join.pieces]
+                joined |= dict.fromkeys(pieces, "")
+                first = min(pieces, key=lambda piece: piece.start)
+                joined[first] = _joined_text(join, pieces, annotation.names)
+            rejected |= {loci[id(gene)] for gene in own} - joined.keys()
+            rejected -= {loci.get(id(gene)) for gene in kept}
             write("proteins", (products(gene, bases)[1] for gene in kept))
-            counts.update(
-                kept=len(kept),
-                rejected=len(rejected),
-                joins=len(joins),
-                pieces=sum(len(join.pieces) for join in joins),
-                partial=sum(map(is_partial, kept + rejected)),
-            )
+            counts.update(kept=len(kept), joins=len(joins), incomplete=_incomplete(own, joins))
             advance(len(own))
-    if counts["partial"] > len(genes) / 2:
+        texts = (
+            "" if locus in rejected else joined[locus] if locus in joined else _text(locus)
+            for locus in annotation.loci
+        )
+        write("genes", annotation.gff3(texts, comments))
+        write("rejected", [gff3_header(comments)])
+        write("rejected", (_text(locus) for locus in annotation.loci if locus in rejected))
+    if counts["incomplete"] > len(genes) / 2:
         progress.say(
-            f"Warning: {counts['partial']:,} genes are no complete ORFs. Check that the genome is "
-            "the annotated one, and that the CDS rows or stop_codon rows hold the stop codons."
+            f"Warning: {counts['incomplete']:,} genes are no complete ORFs. Check that the genome "
+            "is the annotated one, and that the CDS rows or stop_codon rows hold the stop codons."
         )
     progress.say(
-        f"Of {len(genes):,} protein-coding genes, {counts['pieces']:,} were joined into "
-        f"{counts['joins']:,} and {counts['rejected']:,} dropped. Other features are not copied.\n"
+        f"Of {len(genes):,} protein-coding genes, {len(joined):,} were joined into "
+        f"{counts['joins']:,} and {len(rejected):,} dropped. "
+        f"{len(annotation.loci) - len(genes):,} other features were copied.\n"
         f"{counts['kept']:,} genes: {paths['genes']}"
     )
 
 
-def _make_ids_unique(genes: list[Gene]) -> None:
-    """Files repeat IDs from sequence to sequence, or give a gene that of its transcript."""
-    features: list[Gene | Transcript] = [each for gene in genes for each in gene.transcripts]
-    features += genes
-    taken, copies = {feature.id for feature in features}, Counter[str]()
-    for feature in features:
-        name = feature.id
-        copies[name] += 1
-        if copies[name] > 1:
-            while f"{name}_{copies[name]}" in taken:
-                copies[name] += 1
-            feature.id = f"{name}_{copies[name]}"
-            taken.add(feature.id)
+def _incomplete(genes: list[Gene], joins: list[Join]) -> int:
+    return sum(map(is_incomplete, genes)) - sum(len(join.pieces) for join in joins)
+
+
+def _text(locus: Locus) -> str:
+    return "".join([rows_text(locus.rows()) if locus.gene else locus.text, *locus.comments])
+
+
+def _joined_text(join: Join, pieces: list[Locus], names: Names) -> str:
+    gene = join.gene
+    gene.id = names.claim(gene.id)
+    gene.main.id = names.claim(f"{gene.id}.t1")
+    rows = parse_rows(gff3_rows(gene))
+    for row in rows:
+        row.sequence, row.source = pieces[0].sequence_column, pieces[0].source
+    rows = inherit(rows, gene, pieces)
+    if (note := rows[0].tags["Note"]) != (ours := gene.attributes["Note"]):
+        rows[0].tags |= {"Note": f"{ours},{note}"}
+    return rows_text(rows)

@@ -6,14 +6,18 @@ from itertools import product
 from operator import itemgetter
 from typing import NamedTuple
 
-from genecad.genes import STRANDS, Bases, Gene, Interval, Strand, Transcript, splice
-from genecad.tokens import to_letters, translate
+from genecad.genes import STRANDS, Bases, Gene, Interval, Strand, Transcript, gaps, splice
+from genecad.tokens import BASE_BITS, N, to_letters, translate
 
 MOTIFS = ("GTAG", "GCAG")
 """The commoner first."""
 GROWTHS = sorted(product((2, 1, 0, -1, -2), repeat=2), key=lambda pair: sum(map(abs, pair)))
 """Bases that the 5' and the 3' piece may gain, as some tools cut them back to whole codons."""
 MAX_PIECES = 50
+LONGEST_BRIDGE = 3
+"""An intron this short is none, but skips a frameshift or a stop codon."""
+MIN_GAP = 10
+"""A run of this many N is an assembly gap, as it is for NCBI."""
 
 
 class Join(NamedTuple):
@@ -22,23 +26,14 @@ class Join(NamedTuple):
     gene: Gene
 
 
-def is_partial(gene: Gene) -> bool:
-    """Whether no isoform is complete."""
-    return all(transcript.partial for transcript in gene.transcripts)
-
-
-def mark_open_ends(gene: Gene, bases: Bases) -> None:
-    """Marks what the sequence shows to be missing, for genes whose file may not say."""
-    for transcript in gene.transcripts:
-        coding = splice(bases, transcript.cds, gene.strand)[transcript.phase :]
-        protein = translate(coding)
-        transcript.lacks_start |= not protein.startswith("M")
-        transcript.lacks_stop |= len(coding) % 3 > 0 or protein.partition("*")[1:] != ("*", "")
+def is_incomplete(gene: Gene) -> bool:
+    """Whether every isoform is partial or damaged."""
+    return not any(transcript.is_intact for transcript in gene.transcripts)
 
 
 @dataclass(frozen=True)
 class Joiner:
-    """Goes by the marks `lacks_start` and `lacks_stop`, so complete genes cost no reading."""
+    """Goes by the marks of `check_orfs` or the decoder, so complete genes cost no reading."""
 
     max_gap: int
     min_intron_length: int
@@ -84,8 +79,10 @@ class Joiner:
         step = 1 if strand == "+" else -1
         left, right = (head, tail)[::step]
         before, after = left.cds[-1], right.cds[0]
+        if after.start - before.end > self.max_gap or _has_gap(bases, before.end, after.start):
+            return []
         introns = []
-        for growth in GROWTHS if after.start - before.end <= self.max_gap else ():
+        for growth in GROWTHS:
             left_growth, right_growth = growth[::step]
             start, end = before.end + left_growth, after.start - right_growth
             if before.start < start <= end - self.min_intron_length and end < after.end:
@@ -95,9 +92,17 @@ class Joiner:
         return [_across(left, intron, right) for _, intron in sorted(introns, key=itemgetter(0))]
 
 
+def _has_gap(bases: Bases, start: int, end: int) -> bool:
+    """Exons may be lost in an assembly gap, and what lies beyond it may be another gene."""
+    return start < end and bytes([N]) * MIN_GAP in (bases[start:end] & BASE_BITS).tobytes()
+
+
 def _is_piece(gene: Gene) -> bool:
-    """Of several isoforms, none would be the one to join."""
-    return len(gene.transcripts) == 1 and gene.transcripts[0].partial
+    """Of several isoforms, none would be the one to join. Nor is one whose damage is bridged."""
+    first, *others = gene.transcripts
+    if others or first.is_intact:
+        return False
+    return all(end - start > LONGEST_BRIDGE for start, end in gaps(first.cds))
 
 
 def _is_head(gene: Gene) -> bool:
@@ -129,5 +134,8 @@ def _across(left: Transcript, intron: Interval, right: Transcript) -> Transcript
 def _gene(pieces: Sequence[Gene], transcript: Transcript) -> Gene:
     name = "_".join(["concat", *(piece.id for piece in pieces)])
     transcript.id = f"{name}.t1"
+    # A piece that seemed damaged was only read in the wrong frame.
+    for caution in {"gap", "transposon"} & {each for p in pieces for each in p.main.cautions}:
+        transcript.add_caution(caution)
     attributes = {"Note": "concatenated"}
     return Gene(name, pieces[0].sequence, pieces[0].strand, [transcript], attributes)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from genecad.genes import Bases, Gene, splice
-from genecad.refine.join import Join, is_partial
+from genecad.refine.join import Join, is_incomplete
 from genecad.tokens import translate
 
 Scorer = Callable[[Sequence[str]], Sequence[float]]
@@ -33,8 +33,8 @@ class Screen:
         return [join for join, score in zip(joins, scores, strict=True) if score >= JOIN_SCORE]
 
     def rejected(self, genes: Sequence[Gene], bases: Bases) -> list[Gene]:
-        """The genes none of whose complete isoforms scores well. Partial ones are not judged."""
-        judged = [(gene, self._needed(gene)) for gene in genes if not is_partial(gene)]
+        """The genes none of whose complete isoforms scores well. Incomplete ones are not judged."""
+        judged = [(gene, self._needed(gene)) for gene in genes if not is_incomplete(gene)]
         hopeless = [gene for gene, needed in judged if needed > 1]
         doubtful = [gene for gene, needed in judged if 0 < needed <= 1]
         scored = zip(doubtful, self._scores(doubtful, bases), strict=True)
@@ -52,7 +52,7 @@ class Screen:
             [
                 (transcript, translate(splice(bases, transcript.cds, gene.strand))[:-1])
                 for transcript in gene.transcripts
-                if not transcript.partial
+                if transcript.is_intact
             ]
             for gene in genes
         ]

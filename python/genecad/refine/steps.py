@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from genecad.genes import Bases, Gene
-from genecad.refine.join import Join, Joiner, is_partial
+from genecad.refine.join import Join, Joiner, is_incomplete
 from genecad.refine.screen import Screen
 
 
@@ -27,7 +27,7 @@ class Refiner:
             joins = self.screen.good_joins(joins, bases)
         gone = {id(piece) for join in joins for piece in join.pieces}
         alone = [gene for gene in genes if id(gene) not in gone]
-        rejected = list(filter(is_partial, alone)) if self.drop_partial else []
+        rejected = list(filter(is_incomplete, alone)) if self.drop_partial else []
         if self.screen:
             rejected += self.screen.rejected(alone, bases)
         gone.update(map(id, rejected))

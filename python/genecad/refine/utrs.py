@@ -7,6 +7,9 @@ import numpy as np
 from genecad.genes import Bases, Gene, Interval, Transcript
 from genecad.tokens import BASE_BITS, N
 
+SHORTEST_UTR_EXON = 10
+"""An exon without CDS goes altogether rather than be cut shorter."""
+
 
 def trim_utrs(genes: Sequence[Gene], bases: Bases) -> None:
     """Shortens one sequence's UTRs until none ends on an N or next to another exon.
@@ -58,11 +61,11 @@ def _part_neighbours(transcripts: Sequence[Transcript], bases: Bases) -> bool:
 
 def _cut_left(transcript: Transcript, count: int) -> None:
     (start, end), *others = transcript.exons
-    kept = [Interval(start + count, end)] if start + count < end else []
-    transcript.exons = *kept, *others
+    stays = end > transcript.cds[0].start or end - start - count >= SHORTEST_UTR_EXON
+    transcript.exons = (Interval(start + count, end), *others) if stays else tuple(others)
 
 
 def _cut_right(transcript: Transcript, count: int) -> None:
     *others, (start, end) = transcript.exons
-    kept = [Interval(start, end - count)] if start < end - count else []
-    transcript.exons = *others, *kept
+    stays = start < transcript.cds[-1].end or end - start - count >= SHORTEST_UTR_EXON
+    transcript.exons = (*others, Interval(start, end - count)) if stays else tuple(others)
