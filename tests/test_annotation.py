@@ -69,11 +69,7 @@ def test_what_we_write_is_read_back_unchanged(write, seed, read):
             if rng.random() < 0.8:
                 isoform.confidence = rng.choice((0.0, 1.0, 1e-7, rng.random()))
                 isoform.cds_confidence = tuple(rng.random() for _ in isoform.cds)
-    found = read(map(write, genes))
-    for model in (each for gene in found for each in (gene, *gene.transcripts)):
-        for key in ("gene_biotype", "transcript_biotype"):
-            assert model.attributes.pop(key, "protein_coding") == "protein_coding"
-    assert found == genes
+    assert read(map(write, genes)) == genes
 
 
 SAVED_AS = {

@@ -52,7 +52,7 @@ def ends_before_stops(table: Table, other: Table) -> bool:
         return False
     own, others = (five_and_three_prime(side.cds.extents)[1] for side in (table, other))
     shifted = np.isin(own + np.where(own >= MINUS, -3, 3), others).sum()
-    return bool(shifted >= max(MIN_SHIFTED_STOPS, 4 * np.isin(own, others).sum()))
+    return bool(shifted >= max(MIN_SHIFTED_STOPS, 4 * int(np.isin(own, others).sum())))
 
 
 def with_stop_codons(genes: Iterable[Gene]) -> list[Gene]:

@@ -1,5 +1,7 @@
 """The shape of the results: sections hold levels, and levels hold figures."""
 
+from typing import SupportsFloat, SupportsInt
+
 from genecad.evaluation.spans import Spans
 
 Level = dict[str, float]
@@ -8,26 +10,29 @@ Section = dict[str, Level]
 Figures = dict[str, Section]
 
 
-def share(part: float, whole: float) -> float:
-    return min(float(part / whole), 1.0) if whole else 0.0
+def share(part: SupportsFloat, whole: SupportsFloat) -> float:
+    return min(float(part) / float(whole), 1.0) if whole else 0.0
 
 
-def portion(count: int, total: int) -> Level:
-    return {"share": share(count, total), "count": int(count), "total": int(total)}
+def portion(count: SupportsInt, total: SupportsInt) -> Level:
+    return {"share": share(int(count), int(total)), "count": int(count), "total": int(total)}
 
 
-def accuracy(right: int, predicted: int, reference: int, found: int | None = None) -> Level:
+def accuracy(
+    right: SupportsInt, predicted: SupportsInt, reference: SupportsInt, found: int | None = None
+) -> Level:
     """`right` of the predicted items match, and they match `found` of the reference's."""
+    right, predicted, reference = int(right), int(predicted), int(reference)
     found = right if found is None else found
     precision, recall = share(right, predicted), share(found, reference)
     return {
         "precision": precision,
         "recall": recall,
         "f1": share(2 * precision * recall, precision + recall),
-        "right": int(right),
-        "predicted": int(predicted),
+        "right": right,
+        "predicted": predicted,
         "found": int(found),
-        "reference": int(reference),
+        "reference": reference,
     }
 
 

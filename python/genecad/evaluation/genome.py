@@ -13,24 +13,28 @@ from genecad.genes import STRANDS, Gene, is_complete_orf, splice
 from genecad.orfs import settle_phases
 from genecad.tokens import BASE_BITS, COMPLEMENT, Tokens, encode
 
+Records = Iterable[tuple[str, Tokens]]
+
 MOTIFS = {"gt_ag": "GTAG", "gc_ag": "GCAG"}
 MIN_INTRONS_TO_JUDGE = 100
 MIN_CANONICAL_SHARE = 0.2
 
 
 def genes_by_record(
-    genes: Iterable[Gene], label: str, fasta: str | Path
+    genes: Iterable[Gene], label: str, fasta: str | Path, records: Records | None = None
 ) -> Iterator[tuple[str, Tokens, list[Gene]]]:
     """Each record of the genome with its genes. Raises GenecadError where a gene does not fit.
 
-    Transcripts that have no phase are given one.
+    Transcripts that have no phase are given one. `records` stands in for reading `fasta`.
     """
-    for name, bases, (own,) in annotations_by_record([(label, genes)], fasta):
+    for name, bases, (own,) in annotations_by_record([(label, genes)], fasta, records):
         yield name, bases, own
 
 
 def annotations_by_record(
-    annotations: Iterable[tuple[str, Iterable[Gene]]], fasta: str | Path
+    annotations: Iterable[tuple[str, Iterable[Gene]]],
+    fasta: str | Path,
+    records: Records | None = None,
 ) -> Iterator[tuple[str, Tokens, list[list[Gene]]]]:
     """The same for several labelled annotations, in one pass over the genome."""
     from genecad.io.fasta import read_fasta  # Needs pysam, which comparing annotations does not.
@@ -42,7 +46,7 @@ def annotations_by_record(
             waiting[gene.sequence].append(gene)
         sides.append((label, waiting, list(waiting)))
     names = []
-    for name, bases in read_fasta(fasta):
+    for name, bases in records or read_fasta(fasta):
         names.append(name)
         for label, waiting, _ in sides:
             for gene in waiting.get(name, ()):

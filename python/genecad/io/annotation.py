@@ -17,7 +17,8 @@ from genecad.io.annotation_rows import CodingRow, Feature, Rows
 from genecad.io.attributes import END_MARKS, is_gff3, parse_tags
 from genecad.io.text import open_text
 
-_BIOTYPES = ("biotype", "gene_biotype", "transcript_biotype", "gene_type", "transcript_type")
+_GTF_BIOTYPES = ("gene_biotype", "transcript_biotype")
+_BIOTYPES = ("biotype", *_GTF_BIOTYPES, "gene_type", "transcript_type")
 
 
 class GeneFeatures(NamedTuple):
@@ -106,7 +107,12 @@ def _attributes(feature: Feature | None) -> dict[str, str]:
     if not feature or not feature.text:
         return {}
     tags = parse_tags(feature.text)
-    for key in ("ID", "Parent") if is_gff3(feature.text) else ("gene_id", "transcript_id"):
+    if is_gff3(feature.text):
+        implied = ["ID", "Parent"]
+    else:
+        biotypes = (key for key in _GTF_BIOTYPES if tags.get(key) == "protein_coding")
+        implied = ["gene_id", "transcript_id", *biotypes]
+    for key in implied:
         tags.pop(key, None)
     if any("%" in key or "%" in value for key, value in tags.items()):
         return {unquote(key): unquote(value) for key, value in tags.items()}

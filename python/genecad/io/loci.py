@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from urllib.parse import unquote
 
-from genecad.genes import Gene
+from genecad.genes import Gene, Transcript
 from genecad.io.annotation import GeneFeatures, build_genes, paused_gc, sequence_name
 from genecad.io.annotation_rows import Feature, Link, Rows
 from genecad.io.gff import escape_name, gff3_header
@@ -157,12 +157,12 @@ class _Grouping:
     def _make_ids_unique(self) -> Names:
         """Files repeat IDs from sequence to sequence, or give a gene that of its transcript."""
         rows = self.rows
-        models = [
+        pairs: list[tuple[Feature, Gene | Transcript]] = [
             pair
             for gene, transcripts in self.genes.values()
             for pair in zip(transcripts, gene.transcripts, strict=True)
         ]
-        pairs = [*models, *((feature, own.gene) for feature, own in self.genes.items())]
+        pairs += ((feature, own.gene) for feature, own in self.genes.items())
         others = [
             feature
             for feature in (*rows.features.values(), *rows.genes.values())

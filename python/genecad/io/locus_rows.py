@@ -155,7 +155,8 @@ def _conform(row: Row, model: Gene | Transcript, marks: dict[str, str]) -> None:
 def _conform_cds(rows: list[Row], transcript: Transcript, strand: Strand) -> list[Row]:
     """Returns new rows, for a stop codon that has an exon to itself."""
     rows = sorted(rows, key=lambda row: (row.start, row.end))
-    added, at = [], 0
+    added: list[Row] = []
+    at = 0
     for part, phase in zip(transcript.cds, transcript.phases(strand), strict=True):
         first = at
         while at < len(rows) and part.start <= rows[at].start and rows[at].end <= part.end:

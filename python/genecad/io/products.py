@@ -37,9 +37,3 @@ def fasta_record(name: str, letters: str) -> str:
 def fasta_records(product: Product, gene: Gene, bases: Bases) -> list[str]:
     """A record for each of a gene's transcripts."""
     return [fasta_record(each.id, product(each, gene.strand, bases)) for each in gene.transcripts]
-
-
-def products(gene: Gene, bases: Bases) -> tuple[str, str]:
-    """The records of a gene's coding sequences, and of its proteins."""
-    coding, proteins = (fasta_records(each, gene, bases) for each in (coding_sequence, protein))
-    return "".join(coding), "".join(proteins)

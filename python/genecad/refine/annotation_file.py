@@ -14,13 +14,14 @@ from genecad.io.atomic import atomic_path, protect_input
 from genecad.io.gff import gff3_header, gff3_rows
 from genecad.io.gff_row import parse_rows, rows_text
 from genecad.io.loci import Locus, Names, read_loci
-from genecad.io.products import products
+from genecad.io.products import fasta_records, protein
 from genecad.options import GeneFilter
 from genecad.orfs import check_orfs
 from genecad.progress import Progress
 from genecad.refine.inherit import inherit
 from genecad.refine.join import Join, is_incomplete
 from genecad.refine.settings import Refinement, accepted
+from genecad.refine.transposons import mark_transposons
 from genecad.version import __version__
 
 
@@ -70,6 +71,7 @@ def refine(
                 check_orfs(gene, bases)
             tally.add_introns(own, bases)
             tally.check_fit(str(source), fasta)
+            mark_transposons(own, bases)
             own.sort(key=lambda gene: (gene.start, gene.end, gene.strand, gene.id))
             kept, joins = refinement.apply(accepted(own, bases, rules), bases, threads)
             for join in joins:
@@ -79,7 +81,9 @@ def refine(
                 joined[first] = _joined_text(join, pieces, annotation.names)
             rejected |= {loci[id(gene)] for gene in own} - joined.keys()
             rejected -= {loci.get(id(gene)) for gene in kept}
-            write("proteins", (products(gene, bases)[1] for gene in kept))
+            write(
+                "proteins", (text for gene in kept for text in fasta_records(protein, gene, bases))
+            )
             counts.update(kept=len(kept), joins=len(joins), incomplete=_incomplete(own, joins))
             advance(len(own))
         texts = (

@@ -103,9 +103,9 @@ class _Editor:
         gene, new_id, confidence = None, "", None
         if change.new and (new := change.new.gene):
             gene, new_id, confidence = self._named(new, old_genes), new.id, new.main.confidence
-            pairs = zip((new, *new.transcripts), (gene, *gene.transcripts), strict=True)
+            pairs = zip(new.transcripts, gene.transcripts, strict=True)
             rows = change.new.rows()
-            rename(rows, {a.id: b.id for a, b in pairs if a.id != b.id})
+            rename(rows, {new.id: gene.id} | {before.id: after.id for before, after in pairs})
             for row in rows:
                 row.sequence = self.spellings.get(gene.sequence, row.sequence)
             if change.old:
