@@ -92,6 +92,7 @@ def test_a_store_is_plain_zarr(tmp_path):
     write(tmp_path / "a.zip", rows)
     group = zarr.open_group(zarr.storage.ZipStore(tmp_path / "a.zip"), mode="r")
     assert np.array_equal(group["rows"][:], rows)
+    assert group["names"][:].tobytes().decode() == "é|1\n"
     assert group.attrs["format_version"] == 2
 
 

@@ -23,7 +23,7 @@ def keep_freed_memory() -> None:
 
 def collect_garbage_rarely() -> None:
     """A full collection visits all of PyTorch's objects, and genes are many and hold no cycles."""
-    gc.set_threshold(20_000, 20, 20)
+    gc.set_threshold(200_000, 20, 20)
 
 
 def describe_shortage(error: BaseException) -> str | None:

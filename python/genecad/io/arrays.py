@@ -16,6 +16,7 @@ from numcodecs import Blosc
 from numpy.typing import DTypeLike, NDArray
 
 METADATA = "zarr.json"
+SHUFFLES = {"shuffle": Blosc.SHUFFLE, "bitshuffle": Blosc.BITSHUFFLE}
 AddMember = Callable[[str, bytes], None]
 
 
@@ -55,8 +56,10 @@ class ArrayWriter:
     ) -> None:
         self._add, self._name = add, name
         self._dtype, self._shape = np.dtype(dtype), chunk_shape
-        # Shuffling rows puts each channel's bytes together, and most channels are flat.
+        # Shuffling rows puts each channel's bytes together, and most channels are flat. Shuffling
+        # the bits of tokens does the same for their unused bits.
         size = self._dtype.itemsize * math.prod(chunk_shape[1:])
+        self._shuffle = "shuffle" if size > 1 else "bitshuffle"
         self._codec: dict[str, Any] = {
             "cname": "zstd",
             "clevel": 1,
@@ -93,7 +96,7 @@ class ArrayWriter:
     def _write(self, number: int) -> None:
         chunk = self._open.pop(number)
         chunk[self._filled.pop(number) :] = 0
-        stored = Blosc(**self._codec, shuffle=Blosc.SHUFFLE).encode(chunk)
+        stored = Blosc(**self._codec, shuffle=SHUFFLES[self._shuffle]).encode(chunk)
         self._add(_chunk_key(self._name, number, chunk.ndim), stored)
 
     def close(self) -> None:
@@ -110,7 +113,7 @@ class ArrayWriter:
             "fill_value": 0,
             "codecs": [
                 {"name": "bytes", "configuration": {"endian": "little"}},
-                {"name": "blosc", "configuration": self._codec | {"shuffle": "shuffle"}},
+                {"name": "blosc", "configuration": self._codec | {"shuffle": self._shuffle}},
             ],
         }
         self._add(f"{self._name}/{METADATA}", json.dumps(metadata).encode())

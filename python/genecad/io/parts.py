@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO, TextIO, cast
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZipFile
 
 from genecad.errors import GenecadError
 from genecad.io.atomic import atomic_path
@@ -31,7 +31,7 @@ def write_part(path: Path, header: Header) -> Iterator[tuple[Texts, dict[str, An
         }
         figures = {HEADER: stamped("genes", header)}
         yield texts, figures
-        part = stack.enter_context(ZipFile(partial, "w", ZIP_DEFLATED, compresslevel=1))
+        part = stack.enter_context(ZipFile(partial, "w"))
         for member, value in figures.items():
             part.writestr(member, json.dumps(value))
         for member, text in texts.items():
