@@ -68,7 +68,7 @@ def group_scores(paths: Sequence[Path]) -> dict[int, list[Store]]:
     stores = {path: Store(path, "scores") for path in paths}
     check_same_run(
         [(path, store.header) for path, store in stores.items()],
-        ("genome", "plan", "model", "genecad"),
+        ("genome", "plan", "model", "genecad", "hints"),
     )
     members: dict[int, list[tuple[int, Path]]] = {}
     for path in paths:

@@ -18,6 +18,7 @@ from genecad.io.store import SCORES, TOKENS, Span, Store, Track
 from genecad.options import GeneFilter, IdOptions, RefineOptions
 from genecad.refine.settings import Refinement, accepted, sequence_gff3
 from genecad.refine.transposons import mark_transposons
+from genecad.refine.utrs import trim_utrs
 from genecad.report.tally import Tally
 from genecad.schemes import Scheme
 from genecad.stages.shards import has_header
@@ -117,10 +118,12 @@ def decode_sequences(
     def named(plus: list[list[Gene]], minus: list[list[Gene]]) -> Iterator[Decoded]:
         tokens = Track(stores, TOKENS, workers.check)
         for (name, *span), label, forward, reverse in zip(spans, labels, plus, minus, strict=True):
-            genes = sorted(forward + reverse, key=_place)
+            bases, genes = Span(tokens, *span), forward + reverse
+            trim_utrs(genes, bases)
+            genes.sort(key=_place)
             for number, gene in enumerate(genes, 1):
                 rename(gene, gene_id(settings.ids.id_prefix, name, label, number))
-            yield Decoded(name, Span(tokens, *span), genes)
+            yield Decoded(name, bases, genes)
 
     return named(*workers.pool.map(decode_strand, STRANDS))
 

@@ -2,16 +2,21 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from genecad.errors import GenecadError
+from genecad.genes import STRANDS
 from genecad.identifiers import chromosome_labels
 from genecad.io.formats import Header
 from genecad.io.stage_files import files_in
-from genecad.io.store import NUMERIC, TOKENS, Sequences, Store, Track, write_store
+from genecad.io.store import NUMERIC, TOKENS, Intervals, Sequences, Store, Track, write_store
 from genecad.stages.shards import Shard, divide
 from genecad.version import __version__
+
+if TYPE_CHECKING:
+    from genecad.evidence.store import Evidence
 
 FLANK = 1 << 20
 """Bases kept beyond a cut. No model's window may be longer."""
@@ -25,11 +30,18 @@ class ShardInput:
     plan: Header
     shard: Shard
     sequences: Sequences
+    evidence: "Evidence | None" = None
 
     @classmethod
-    def open(cls, path: Path) -> "ShardInput":
+    def open(cls, path: Path, evidence: "Evidence | None" = None) -> "ShardInput":
         store = Store(path, "tokens")
-        return cls(store, store.header["plan"], Shard(**store.header["shard"]), store.sequences())
+        shard = Shard(**store.header["shard"])
+        return cls(store, store.header["plan"], shard, store.sequences(), evidence)
+
+    def hinted(self, name: str) -> list[Intervals]:
+        """For each strand of a sequence, the stretches that a first pass must not skip."""
+        nothing = np.empty((0, 2), dtype=np.int64)
+        return [self.evidence.spans(name, each) if self.evidence else nothing for each in STRANDS]
 
     @property
     def header(self) -> Header:
@@ -38,10 +50,13 @@ class ShardInput:
             "genome": self.source.header["genome"],
             "plan": self.plan,
             "shard": asdict(self.shard),
+            "hints": self.evidence.header["spans"] if self.evidence else None,
         }
 
 
-def plan(genome: Store, shard_size: int) -> list[list[ShardInput]]:
+def plan(
+    genome: Store, shard_size: int, evidence: "Evidence | None" = None
+) -> list[list[ShardInput]]:
     """The genome's shards, by group."""
     sequences = genome.sequences()
     groups = divide(sequences.borders, shard_size)
@@ -52,7 +67,7 @@ def plan(genome: Store, shard_size: int) -> list[list[ShardInput]]:
     }
     return [
         [
-            ShardInput(genome, header, shard, sequences.within(shard.start, shard.end))
+            ShardInput(genome, header, shard, sequences.within(shard.start, shard.end), evidence)
             for shard in group
         ]
         for group in groups
