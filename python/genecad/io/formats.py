@@ -9,10 +9,16 @@ from typing import Any
 
 from genecad.errors import GenecadError
 
-FORMAT_VERSIONS = {"genome": 1, "tokens": 1, "scores": 2, "genes": 2}
+FORMAT_VERSIONS = {"genome": 1, "tokens": 1, "scores": 2, "genes": 2, "evidence": 1}
 Header = dict[str, Any]
 
-WRITTEN_BY = {"genome": "tokenize", "tokens": "plan", "scores": "infer", "genes": "decode"}
+WRITTEN_BY = {
+    "genome": "tokenize",
+    "tokens": "plan",
+    "scores": "infer",
+    "genes": "decode",
+    "evidence": "evidence",
+}
 
 
 def stamped(kind: str, header: Header) -> Header:

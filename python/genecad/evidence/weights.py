@@ -1,0 +1,26 @@
+"""What evidence is worth. recipes/evidence.py fits these numbers, and stores them as JSON."""
+
+import json
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+
+Terms = dict[str, float]
+Weights = dict[str, Terms]
+Features = dict[str, NDArray]
+
+
+@cache
+def shipped_weights() -> Weights:
+    return json.loads(files("genecad").joinpath("data/evidence.json").read_text())
+
+
+def linear(terms: Terms, features: Features) -> NDArray[np.float64]:
+    """The weighted sum of the features, with any constant term."""
+    return sum((terms[name] * each for name, each in features.items()), terms.get("constant", 0))  # type: ignore[return-value]
+
+
+def logistic(log_odds: NDArray | float) -> NDArray[np.float64]:
+    return np.exp(-np.logaddexp(0, -log_odds))
