@@ -17,7 +17,7 @@ from genecad.report import render_report
 from genecad.report.charts import density, histograms
 from genecad.report.region import Region, parse_region, view_region
 from genecad.report.summary import summarize
-from genecad.report.tally import Tally, main_transcript
+from genecad.report.tally import Tally
 from genecad.schemes import FRAMED
 from genecad.tokens import encode
 
@@ -101,7 +101,7 @@ def test_the_charts_count_every_gene():
     for name, length in {"1": 700_000, "2": 610_000, "empty": 0}.items():
         tally.add_genes(name, length, [gene for gene in genes if gene.sequence == name])
     totals = {chart.title: sum(count for _, count in chart.bars) for chart in histograms(tally)}
-    exons = sum(len(main_transcript(gene).cds) for gene in genes)
+    exons = sum(len(gene.main.cds) for gene in genes)
     assert list(totals.values())[:5] == [200, 200, 200, exons, exons - 200]
     for row in density(tally):
         drawn = sum((end - start) * per_mb / 1e6 for start, end, per_mb in row.bars)

@@ -12,7 +12,7 @@ from genecad.genes import Gene, Interval, Transcript
 from genecad.report import tally as tallying
 from genecad.report.statistics import statistics_tsv
 from genecad.report.summary import summarize, summary_json
-from genecad.report.tally import SequenceCounts, Tally, main_transcript
+from genecad.report.tally import SequenceCounts, Tally
 from genecad.report.verdict import all_warnings
 from genecad.tokens import encode
 
@@ -65,7 +65,7 @@ def test_figures_equal_plain_ones_however_the_run_is_cut(seed, monkeypatch):
     genes = [gene for *_, own in records for gene in own]
     figures = summary["genes"]
     assert figures["mean_gene_length"] == round(fmean(g.end - g.start for g in genes), 3)
-    assert figures["median_cds_length"] == median_high(main_transcript(g).cds_length for g in genes)
+    assert figures["median_cds_length"] == median_high(g.main.cds_length for g in genes)
     assert figures["suspect"] == len(rows.splitlines())
     runs = sum(len(re.findall("N+", letters)) for _, letters, _ in records)
     assert summary["genome"]["n_runs"] == runs
@@ -118,15 +118,16 @@ def test_a_long_sequence_with_few_genes_is_named():
 
 
 def test_the_tables_give_the_figures_and_the_reasons():
-    genes = with_caution(usual_genes(10), "inner_stop", 5)
-    genes[5].transcripts[0].lacks_start = True
+    genes = with_caution(usual_genes(3), "inner_stop", 2)
+    genes[2].main.lacks_start = True
     tally, rows = Tally(), io.StringIO()
     tally.add("c", encode("ACGT" * 5000), genes, rows)
     assert rows.getvalue() == (
         "g0\tc\t1\t900\t+\t0.8\tinner stop codon\n"
-        "g5\tc\t5501\t6400\t-\t0.8\tinner stop codon; no start codon\n"
+        "g1\tc\t1101\t2150\t-\t0.8\tno complete ORF\n"
+        "g2\tc\t2201\t3250\t+\t0.8\tinner stop codon; no start codon\n"
     )
-    assert [each.gene for each in tally.suspects] == ["g5", "g0"]
+    assert [each.gene for each in tally.suspects] == ["g2", "g0", "g1"]
     summary = summarize(tally, RUN)
     table = {row.split("\t")[1]: row.split("\t")[2] for row in statistics_tsv(summary).splitlines()}
     assert table["statistic"] == "x"

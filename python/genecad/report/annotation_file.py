@@ -106,7 +106,8 @@ def report(inputs: ReportInputs, outputs: ReportOutputs, regions: Sequence[str])
     if inputs.scores and (parsed or outputs.bigwig):
         origin = provenance.of_header(summary) | provenance.of_annotation(inputs.annotation)
         scores = _open_scores(inputs.scores, origin, lengths)
-    known = scores.lengths if scores else lengths or {gene.sequence: None for gene in genes}
+    ends_unknown: Mapping[str, None] = {gene.sequence: None for gene in genes}
+    known = scores.lengths if scores else lengths or ends_unknown
     views = [
         view_region(region, annotations, scores.within(region) if scores else {})
         for region in (_fit(region, known) for region in parsed)

@@ -44,10 +44,12 @@ def is_mostly_masked(transcript: Transcript) -> bool:
         return False
 
 
-def suspect(gene: Gene, transcript: Transcript) -> Suspect | None:
+def suspect(gene: Gene, has_orf: bool) -> Suspect | None:
     """The gene as a suspect, if its main transcript gives any reason."""
+    transcript = gene.main
     confidence = transcript.confidence
     signs = {
+        "no complete ORF": transcript.is_intact and not has_orf,
         "no start codon": transcript.lacks_start,
         "no stop codon": transcript.lacks_stop,
         "mostly soft-masked": is_mostly_masked(transcript),

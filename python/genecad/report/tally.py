@@ -5,7 +5,7 @@ and the worst suspects, so it stays small for any genome.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TextIO
 
@@ -21,7 +21,8 @@ SUSPECTS_SHOWN = 50
 DENSITY_BINS = 512
 LONG_SEQUENCE = 5_000_000
 CONFIDENCE_STEPS = 1000
-DAMAGE = {"frameshift", "inner_stop"}
+LONGEST_STEP = 3
+"""A CDS steps over damage by up to this many bases, which are no intron."""
 
 
 class SequenceCounts(NamedTuple):
@@ -55,29 +56,30 @@ class Tally:
     ) -> SequenceCounts:
         """Counts a sequence and its genes, and writes a row to `suspects` for each suspect."""
         found = _count_bases(bases)
-        found["valid_orfs"] = sum(
-            any(is_complete_orf(splice(bases, each.cds, gene.strand)) for each in gene.transcripts)
-            for gene in genes
-        )
-        self.counts.update(found)
-        self.add_genes(name, len(bases), genes, suspects)
+        invalid = {id(gene) for gene in genes if not _has_complete_orf(gene, bases)}
+        self.counts.update(found, valid_orfs=len(genes) - len(invalid))
+        self.add_genes(name, len(bases), genes, suspects, invalid)
         row = SequenceCounts(name, len(bases), found["masked"], found["unknown"], len(genes))
         if row.bases - row.unknown >= LONG_SEQUENCE:
             self.long_sequences.append(row)
         return row
 
     def add_genes(
-        self, name: str, length: int, genes: Sequence[Gene], suspects: TextIO | None = None
+        self,
+        name: str,
+        length: int,
+        genes: Sequence[Gene],
+        suspects: TextIO | None = None,
+        invalid: Container[int] = (),
     ) -> None:
-        """The part of `add` that needs no bases."""
+        """The part of `add` that needs no bases. `invalid` has id() of genes without an ORF."""
         self.spreads["sequence"][length] += 1
         if len(self.longest) < SEQUENCES_SHOWN or length > self.longest[-1].bases:
             self._keep_longest([_gene_starts(name, length, genes)])
         found = []
         for gene in genes:
-            transcript = main_transcript(gene)
-            self._add_gene(gene, transcript)
-            if each := suspect(gene, transcript):
+            self._add_gene(gene, gene.main)
+            if each := suspect(gene, has_orf=id(gene) not in invalid):
                 found.append(each)
         if found:
             self.counts["suspect"] += len(found)
@@ -92,14 +94,15 @@ class Tally:
         counts["partial"] += transcript.partial
         counts["plus_strand"] += gene.strand == "+"
         counts["mostly_masked"] += is_mostly_masked(transcript)
-        counts["damaged"] += not DAMAGE.isdisjoint(cautions)
+        counts["damaged"] += transcript.is_damaged
         counts.update(f"caution_{caution}" for caution in cautions)
         spreads["gene"][gene.end - gene.start] += 1
         spreads["transcript"][sum(_lengths(transcript.exons))] += 1
         spreads["cds"][transcript.cds_length] += 1
-        spreads["cds_exons"][len(transcript.cds)] += 1
+        introns = [each for each in _lengths(gaps(transcript.cds)) if each > LONGEST_STEP]
+        spreads["cds_exons"][len(introns) + 1] += 1
         spreads["coding_exon"].update(_lengths(transcript.cds))
-        spreads["intron"].update(filter(None, _lengths(gaps(transcript.cds))))
+        spreads["intron"].update(introns)
         for kind, utr in zip(("utr5", "utr3"), transcript.utrs(gene.strand), strict=True):
             if utr:
                 spreads[kind][sum(_lengths(utr))] += 1
@@ -140,11 +143,10 @@ class Tally:
         )
 
 
-def main_transcript(gene: Gene) -> Transcript:
-    """genecad puts it first. Of isoforms without a confidence, it is the longest."""
-    if gene.transcripts[0].confidence is not None:
-        return gene.transcripts[0]
-    return max(gene.transcripts, key=lambda each: each.cds_length)
+def _has_complete_orf(gene: Gene, bases: Bases) -> bool:
+    """One that steps over a frameshift or a stop is none."""
+    intact = (each for each in gene.transcripts if not each.is_damaged)
+    return any(is_complete_orf(splice(bases, each.cds, gene.strand)) for each in intact)
 
 
 def _lengths(intervals: Iterable[Interval]) -> list[int]:
