@@ -44,7 +44,8 @@ def tiny_model(tmp_path_factory):
     from genecad.models.compact import CompactNetwork
 
     torch.manual_seed(0)
-    network = CompactNetwork(widths=(8, 16, 16, 16), dilations=((1, 2), (1,), (1,)), head_width=8)
+    widths, dilations = (8, 16, 16, 16), ((1, 2), (1,), (1,))
+    network = CompactNetwork(widths, dilations, 8, first_widths=widths, first_dilations=dilations)
     path = tmp_path_factory.mktemp("models") / "tiny"
     folder.save(path, network, network.default_decoder, training={})
     return path

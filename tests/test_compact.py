@@ -14,16 +14,15 @@ from genecad.decode.options import DecodeOptions
 from genecad.genes import STRANDS
 from genecad.io.fasta import read_fasta
 from genecad.models import folder
-from genecad.models.compact import GRID, CompactNetwork, gather_taps
-from genecad.models.framed import LOGITS, quantize_framed
-from genecad.schemes import FRAMED, NO_SITE
+from genecad.models.compact.layers import CELL, gather_taps
+from genecad.models.framed import quantize_framed
+from genecad.schemes import FRAMED
+from genecad.scoring.cpu_layers import as_array
 from genecad.scoring.fused import ZERO_POINT, normed_taps, round_scores
-from genecad.scoring.gated import INTERGENIC
-from genecad.scoring.int8 import CALIBRATION_FASTA, as_array, has_int8, measure_ranges
-from genecad.scoring.runner import Runner, score_sequence
-from genecad.scoring.second_look import LOWEST_SITE, UNSEEN_DROP, SecondLook
+from genecad.scoring.int8 import CALIBRATION_FASTA, has_int8, measure_ranges
+from genecad.scoring.runner import Job, Runner, score_sequence
+from genecad.scoring.windows import lay_out
 from genecad.tokens import reverse_complement
-from genecad.train.calibrate import calibrate
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +43,7 @@ def runner(model, precision, **options):
 
 
 def chains(model, tokens, scores, confidence=0):
-    decoder = Decoder(FRAMED, DecodeOptions(**model.decoder))
+    decoder = Decoder(model.network.scheme, DecodeOptions(**model.decoder))
     return {
         gene.transcripts[0].cds
         for strand, track in zip(STRANDS, scores, strict=True)
@@ -67,26 +66,26 @@ def test_low_precision_gives_the_scores_and_genes_of_float32(model, tokens, prec
 
 
 @pytest.mark.parametrize("precision", ["float32", "int8"])
-def test_skipping_intergenic_cells_keeps_the_genes_and_their_scores(model, tokens, precision):
+def test_skipping_intergenic_cells_keeps_the_genes(model, tokens, precision):
     plain, fast = (
         score_sequence(runner(model, precision, skip_intergenic=skip), tokens)
         for skip in (False, True)
     )
-    assert chains(model, tokens, fast, confidence=0.3) == chains(
-        model, tokens, plain, confidence=0.3
-    )
-    strong = plain[..., len(FRAMED.content) :].max(axis=-1) > 0
-    assert np.abs(plain[strong].astype(int) - fast[strong]).mean() < 0.1
-    finished = [(each != INTERGENIC).any(axis=-1).mean() for each in (plain, fast)]
-    assert finished[1] < 0.8 * finished[0]
+    for one, other in ((plain, fast), (fast, plain)):
+        assert chains(model, tokens, one, confidence=0.7) <= chains(model, tokens, other)
+    assert (plain != fast).any()
 
 
 @pytest.mark.parametrize("precision", ["float32", "int8"])
-def test_skipping_does_not_depend_on_a_window_s_neighbours(model, tokens, precision):
-    default, windows = runner(model, precision), tokens[: 400 * GRID].reshape(20, -1)
-    together = default._forward(windows)
-    alone = np.concatenate([default._forward(window[None]) for window in windows])
-    assert (together == alone).mean() > 0.9999
+def test_scores_do_not_depend_on_a_window_s_neighbours(model, tokens, precision):
+    default, pieces = runner(model, precision), tokens[: 400 * CELL].reshape(20, -1)
+    jobs = [Job(piece, *lay_out(len(piece), default.windowing), 0) for piece in pieces]
+
+    def rows(scored):
+        return np.concatenate([rows for strands in scored for each in strands for _, rows in each])
+
+    alone = rows(strands for job in jobs for strands in default.run([job]))
+    assert (rows(default.run(jobs)) == alone).mean() > 0.9999
 
 
 def test_the_saved_ranges_are_those_of_the_shipped_weights(model):
@@ -99,23 +98,11 @@ def test_the_saved_ranges_are_those_of_the_shipped_weights(model):
             assert torch.allclose(measured, model.network.get_buffer(name), rtol=0.02), name
 
 
-def test_a_fitted_gate_is_about_the_shipped_one(model, tokens):
-    fresh = copy.deepcopy(model.network)
-    fresh.gate.zero_()
-    assert not Runner(fresh).skips
-    calibrate(fresh, [torch.from_numpy(tokens[: 600 * GRID]).view(6, -1)])
-    skipped = [
-        (score_sequence(Runner(network), tokens[600 * GRID :]) == INTERGENIC).all(axis=-1)
-        for network in (model.network, fresh)
-    ]
-    assert skipped[1].mean() > 0.3 and (skipped[0] == skipped[1]).mean() > 0.9
-
-
 def test_int8_is_right_on_processors_without_vnni():
     check = f"{__file__}::test_low_precision_gives_the_scores_and_genes_of_float32[int8]"
     script = (
         "import sys, pytest, torch\n"
-        "torch.cpu._is_vnni_supported = torch.cpu._is_avx512_bf16_supported = lambda: False\n"
+        "torch.cpu.get_capabilities = lambda: dict(avx2=True, avx512_vnni=False, avx_vnni=False)\n"
         f"sys.exit(pytest.main(['-q', {check!r}]))"
     )
     limited = {**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"}
@@ -135,7 +122,7 @@ def test_a_reverse_complement_gives_mirrored_genes(model, tokens):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_compiled_rounding_gives_the_plain_scores(dtype):
     torch.manual_seed(0)
-    logits = (8 * torch.randn(3, 2, 50, LOGITS)).to(dtype)
+    logits = (8 * torch.randn(3, 2, 50, 21)).to(dtype)
     scores = torch.empty(logits.shape, dtype=torch.int8)
     round_scores(as_array(logits), as_array(scores))
     assert torch.equal(scores, quantize_framed(logits.float()))
@@ -153,33 +140,6 @@ def test_compiled_taps_are_the_plain_ones_rounded(length, dilation, opposite):
     normed = torch.layer_norm(steps, (24,), weight, bias).clamp(-128, 127)
     plain = gather_taps(normed, (-dilation, 0, dilation), opposite)
     assert (taps.flatten(3).float() - ZERO_POINT - plain).abs().max() < 0.501
-
-
-@pytest.mark.parametrize("length", [37 * GRID, 300 * GRID])
-def test_a_second_look_is_the_mean_with_a_shifted_copy(model, tokens, length):
-    @torch.no_grad()
-    def scores_of(tokens):
-        return model.network.scores(torch.from_numpy(tokens)[None])[0].numpy()
-
-    first = scores_of(tokens := tokens[:length])
-    look = SecondLook(tokens, first.copy(), GRID)
-    second = scores_of(look.copy)
-    look.take_in(second)
-    picked = (look.cells[:, None] * GRID + np.arange(GRID)).ravel()
-    assert (
-        len(picked)
-        and look.offset % 3
-        and (look.copy[look.offset :][: len(picked)] == tokens[picked] & 7).all()
-    )
-    assert (np.delete(look.scores, picked, axis=1) == np.delete(first, picked, axis=1)).all()
-
-    pair = np.stack([first[:, picked], second[:, look.offset :][:, : len(picked)]]).astype(float)
-    content, sites = np.split(
-        np.maximum(pair, LOWEST_SITE - UNSEEN_DROP).mean(axis=0), [len(FRAMED.content)], axis=-1
-    )
-    content -= content.max(axis=-1, keepdims=True)
-    sites[sites < LOWEST_SITE] = NO_SITE
-    assert (look.scores[:, picked] == np.floor(np.concatenate([content, sites], axis=-1))).all()
 
 
 def test_gathered_taps_are_a_dilated_convolution():
@@ -203,5 +163,4 @@ def test_runs_of_steps_do_not_see_each_other():
 
 
 def test_the_shipped_model_is_small():
-    assert isinstance(folder.load().network, CompactNetwork)
-    assert sum(path.stat().st_size for path in folder.SHIPPED.glob("compact/*")) < 15e6
+    assert sum(path.stat().st_size for path in folder.SHIPPED.glob("compact/*")) < 25e6

@@ -73,7 +73,7 @@ def cut(name):
         (cut(folder.WEIGHTS), "model.safetensors: damaged"),
         (lambda model: (model / folder.WEIGHTS).unlink(), "model.safetensors"),
         (cut(folder.CONFIG), "config.json: not a genecad model"),
-        (edit_config(architecture={}), "model.safetensors: damaged"),
+        (edit_config(family="tiberius", architecture={}), "model.safetensors: damaged"),
         (edit_config(family="other"), "config.json: not a genecad model"),
         (edit_config(format_version=99), "format 99"),
         (edit_config(decoder={"future": 1}), "Upgrade genecad"),

@@ -15,10 +15,10 @@ from genecad.models.foundation.caduceus import Caduceus, Sizes
 from genecad.models.foundation.head import encode, modern_bert
 from genecad.models.foundation.masked import MASK, load_masked, save_masked
 from genecad.models.foundation.scan import chunked_scan
-from genecad.models.foundation.tags import tag_loss, tags_of
 from genecad.models.network import both_strands
 from genecad.scoring.runner import Runner, score_sequence
 from genecad.tokens import SOFT_MASKED, N
+from genecad.train.losses.tags import tag_loss, tags_of
 
 
 def stepwise_scan(values, writes, reads, steps, rates, skips, backward):
@@ -69,7 +69,7 @@ def test_the_head_equals_the_forward_pass_of_transformers(length):
 def test_a_saved_model_opens_without_its_base_and_treats_both_strands_alike(tmp_path, make_base):
     base = make_base and str(make_base(tmp_path / "base"))
     network = FoundationNetwork(base, **HEAD)
-    network.begin_training()
+    network.begin_training(fresh=True)
     folder.save(tmp_path / "model", network.eval(), network.default_decoder, {})
     shutil.rmtree(tmp_path / "base", ignore_errors=True)
     tokens = torch.randint(5, (2, 77), dtype=torch.uint8)

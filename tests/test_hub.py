@@ -154,7 +154,7 @@ def test_a_downloaded_base_serves_training_and_curation_offline(hub, monkeypatch
     run("download", "--base-model", "lab/base")
     go_offline(hub, monkeypatch)
     network = FoundationNetwork("lab/base", **HEAD)
-    network.begin_training()
+    network.begin_training(fresh=True)
     assert network.architecture["base"]["revision"] == MAIN
     assert torch.equal(
         network.base.embedding.weight, load_masked("lab/base").model.embedding.weight

@@ -11,7 +11,6 @@ LAYERS = [
     *("__main__", "cli", "__init__", "api", "stages", "export", "curate", "train", "refine"),
     *("report", "evaluation", "evidence", "options", "scoring", "models", "decode", "io"),
 ]
-EXCEPTIONS = {("models", "train"), ("models", "scoring")}
 
 
 def imported(path):
@@ -32,6 +31,6 @@ def test_imports_run_one_way():
         part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for name in imported(path):
             other = name.split(".")[1] if name.startswith("genecad.") else part
-            if depth(other) < depth(part) and (part, other) not in EXCEPTIONS:
+            if depth(other) < depth(part):
                 upward.append(f"{path.relative_to(PACKAGE)} imports {name}")
     assert not upward

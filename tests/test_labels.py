@@ -6,12 +6,13 @@ from decoding import build, dna, intron, orf, random_gene
 from genecad import labels as label
 from genecad.genes import Interval, Transcript, is_complete_orf, splice
 from genecad.labels import label_sequence
-from genecad.models.framed import CONTENT, LOGITS, framed_imitation_loss, framed_loss
+from genecad.models.framed import CONTENT
 from genecad.tokens import BASE_BITS, encode, reverse_complement, to_letters
 from genecad.train.data.augment import Drift, Material, augment, draw_drift
 from genecad.train.data.codons import rewriting_table
 from genecad.train.data.material import gather_material
 from genecad.train.data.samples import Sample
+from genecad.train.losses.framed import distillation_loss, framed_loss
 
 
 @pytest.fixture
@@ -69,7 +70,7 @@ def test_another_isoforms_start_is_allowed_but_not_required(random):
 
 
 def test_the_loss_is_cross_entropy_on_known_bases_and_nothing_on_unknown_ones():
-    logits = torch.randn(1, 2, 50, LOGITS, generator=torch.manual_seed(0))
+    logits = torch.randn(1, 2, 50, 21, generator=torch.manual_seed(0))
     labels = torch.zeros(1, 2, 50, 2, dtype=torch.uint8)
     labels[..., 0], labels[..., 1] = label.CDS0 | label.START << 3, 1 << label.CDS0
     sites = torch.nn.functional.pad(logits[..., CONTENT:], (1, 0)).log_softmax(-1)
@@ -83,7 +84,7 @@ def test_the_loss_is_cross_entropy_on_known_bases_and_nothing_on_unknown_ones():
     )
     labels[..., 1] = label.ANY_CONTENT
     assert framed_loss(logits, labels, torch.zeros(1)) == 0
-    assert framed_imitation_loss(logits, logits) == 0 < framed_imitation_loss(logits, -logits)
+    assert distillation_loss(logits, logits) == 0 < distillation_loss(logits, -logits)
 
 
 @pytest.mark.parametrize("seed", range(25))

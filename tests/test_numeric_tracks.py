@@ -16,7 +16,8 @@ from genecad.models import folder
 from genecad.models.tiberius import TiberiusNetwork
 from genecad.scoring.runner import Runner, score_sequence
 from genecad.tokens import BASE_BITS, N, encode, to_letters
-from genecad.train.data.batches import Batches
+from genecad.train.data.batches import Batch, Batches
+from genecad.train.data.prepare import open_prepared
 from genecad.train.recipe import Recipe
 from genecad.train.run import prepare_samples
 from staging import Output, random_genome, refusal, run, write_fasta
@@ -163,9 +164,10 @@ BRIEFLY = ("--steps", 2, "--reviews", 1, "--window", 900, "--batch-size", 2, "--
 
 
 def test_training_windows_keep_their_tracks_in_step(annotated, tmp_path):
-    folders = prepare_samples(sheet(annotated), tmp_path, workers=0)
+    folders = prepare_samples(sheet(annotated), tmp_path, 1, print)
     recipe = Recipe(window=900, batch_size=32, augmentation=0)
-    batch = next(iter(Batches(folders, None, recipe, seed=[0])))
+    genomes = [open_prepared(*each) for each in folders.items()]
+    batch = Batch(*next(iter(Batches(lambda: genomes, None, recipe, seed=[0]))))
     bases = batch.tokens & BASE_BITS
     assert (bases == N).any()
     expected = (bases + 1) * (bases != N)

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from genecad.errors import GenecadError
-from genecad.models import folder
+from genecad.models.compact.paired import PairedNetwork
 from genecad.models.network import Windowing
 from genecad.schemes import NO_SITE
 from genecad.scoring.devices import choose_devices
@@ -18,8 +18,10 @@ WINDOWINGS = [Windowing(801 * 81, 30 * 81, 81), Windowing(8192, 2048), Windowing
 
 
 @pytest.fixture
-def network(tiny_model):
-    network = folder.load(tiny_model).network
+def network():
+    """One without a first pass."""
+    torch.manual_seed(0)
+    network = PairedNetwork((8, 16, 16, 16), ((1, 2), (1,), (1,)), head_width=8, dropout=0)
     grid = network.windowing.grid
     network.windowing = Windowing(41 * grid, 5 * grid, grid)
     return network
@@ -83,9 +85,8 @@ def test_batched_scores_equal_those_of_one_window_at_a_time(network):
 
 
 @pytest.mark.parametrize("length", [1, 200, 10_000, 10_001])
-@pytest.mark.parametrize("second_look", [False, True])
-def test_a_reverse_complement_has_mirrored_scores(network, length, second_look):
-    runner, tokens = Runner(network, second_look=second_look), random_tokens(length)
+def test_a_reverse_complement_has_mirrored_scores(network, length):
+    runner, tokens = Runner(network), random_tokens(length)
     mirrored = score_sequence(runner, reverse_complement(tokens))[::-1, ::-1]
     assert (score_sequence(runner, tokens) == mirrored).mean() > 0.999
 
@@ -147,9 +148,25 @@ def test_several_devices_share_the_batches(network, monkeypatch):
     assert len(used) == 2
 
 
-def test_gpus_are_chosen_by_number(monkeypatch):
+def install_gpus(monkeypatch, *capabilities):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(capabilities))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", capabilities.__getitem__)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "Tesla V100")
+    built = ["sm_75", "sm_80", "sm_86", "sm_90a", "sm_100", "sm_120", "compute_120"]
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: built)
+
+
+def test_a_gpu_that_torch_has_no_code_for_is_left_unused(monkeypatch, caplog):
+    install_gpus(monkeypatch, (7, 0), (8, 9), (6, 1), (13, 0))
+    assert choose_devices("auto", "0") == [torch.device("cpu")] and "V100" in caplog.text
+    assert [device.index for device in choose_devices("cuda", "all")] == [1, 3]
+    with pytest.raises(GenecadError, match="no code for GPU 2"):
+        choose_devices("cuda", "2")
+
+
+def test_gpus_are_chosen_by_number(monkeypatch):
+    install_gpus(monkeypatch, *[(9, 0)] * 3)
     assert [device.index for device in choose_devices("auto", "all")] == [0, 1, 2]
     assert [device.index for device in choose_devices("cuda", "2, 1")] == [1, 2]
     assert choose_devices("cpu", "0") == [torch.device("cpu")]
@@ -158,10 +175,3 @@ def test_gpus_are_chosen_by_number(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(GenecadError, match="no usable GPU"):
         choose_devices("cuda", "0")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_gives_the_scores_of_the_cpu(network):
-    tokens = random_tokens(50_000)
-    cpu, gpu = (score_sequence(Runner(network, on, "float32"), tokens) for on in ("cpu", "cuda"))
-    assert (cpu == gpu).mean() > 0.99

@@ -176,9 +176,9 @@ def tiny_compact(**options):
 
 def test_compact_models_keep_their_weights_and_default_loss():
     plain, both = tiny_compact(), tiny_compact(hmm=True, f1=0.1)
-    assert plain.structure_loss is None
+    assert Objective(plain).structure_loss is None
     assert plain.state_dict().keys() == both.state_dict().keys()
-    assert CompactNetwork(**both.architecture).structure_loss is not None
+    assert Objective(CompactNetwork(**both.architecture)).structure_loss is not None
 
 
 @pytest.mark.parametrize(
@@ -192,11 +192,14 @@ def test_compact_models_keep_their_weights_and_default_loss():
 )
 def test_a_step_on_the_structure_loss_alone_lowers_it(make, monkeypatch):
     torch.manual_seed(0)
-    network, batch = make(), window(*spliced_gene(4))
-    torch.nn.init.zeros_(network.output.bias)  # Posteriors of exactly 0 or 1 have no gradient.
-    torch.nn.init.normal_(network.output.weight, std=0.01)
-    monkeypatch.setattr(network, "loss", lambda *_: 0)
-    objective, optimizer = Objective(network, [], 0), torch.optim.Adam(network.parameters(), 1e-5)
+    network, (tokens, labels) = make(), window(*spliced_gene(4))
+    batch = tokens, labels[:, :1] if network.first_pass else labels
+    output = getattr(network, "body", network).output
+    torch.nn.init.zeros_(output.bias)  # Posteriors of exactly 0 or 1 have no gradient.
+    torch.nn.init.normal_(output.weight, std=0.01)
+    objective, optimizer = Objective(network), torch.optim.Adam(network.parameters(), 1e-5)
+    objective.label_loss = lambda *_: 0
+    monkeypatch.setattr("genecad.train.losses.objective.first_pass_loss", lambda *_: 0)
     losses = []
     for _ in range(2):
         optimizer.zero_grad()
@@ -204,7 +207,9 @@ def test_a_step_on_the_structure_loss_alone_lowers_it(make, monkeypatch):
         losses[-1].backward()
         optimizer.step()
     assert losses[-1] < losses[0]
-    assert all(weight.grad.isfinite().all() for weight in network.parameters())
+    assert all(
+        weight.grad.isfinite().all() for weight in getattr(network, "body", network).parameters()
+    )
 
 
 @pytest.mark.parametrize(("size", "millions"), [("8M", 8), ("2M", 2)])

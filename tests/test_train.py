@@ -1,5 +1,7 @@
 import gc
 import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,12 +15,12 @@ import genecad
 from decoding import dna, orf
 from genecad.cli import main
 from genecad.errors import GenecadError
+from genecad.io.fasta import read_fasta
 from genecad.models import folder
-from genecad.tokens import encode, reverse_complement, to_letters
+from genecad.tokens import BASE_BITS, encode, reverse_complement, to_letters
 from genecad.train.data.material import gather_material
 from genecad.train.data.samples import Sample, read_samples
-from genecad.train.loop import Loop
-from genecad.train.optimizers import BatchedMuon
+from genecad.train.optimizers import BatchedMuon, Optimizers
 
 EXAMPLE = Path(genecad.__file__).parent / "data" / "example"
 FASTA, GFF = EXAMPLE / "arabidopsis.fa.gz", EXAMPLE / "arabidopsis.gff3.gz"
@@ -61,35 +63,76 @@ def test_fine_tuning_keeps_what_the_model_knew_and_validates_by_genes(tmp_path):
     losses = "--teacher", "compact", "--gene-loss", 25
     result = train(sheet, "--from", "compact", *losses, "--steps", 2, "--reviews", 1)
     assert result.exit_code == 0, result.output
-    assert log(sheet)[-1]["validation"]["b"]["gene_f1"] > 0.4
-    tuned, shipped = (folder.load(each).network for each in (tmp_path / "run/model", "compact"))
-    assert tuned.gate.any() and not tuned.gate.equal(shipped.gate)
+    before, after = (record["validation"]["b"]["gene_f1"] for record in log(sheet))
+    assert before > 0.4 and after > 0.4 and "before training" in result.output
+
+
+def test_fine_tuning_never_hands_back_a_worse_model(sheet, monkeypatch):
+    monkeypatch.setattr("genecad.train.data.hold_out.FEWEST_GENES", 3)
+    result = train(sheet, "--from", "compact", "--learning-rate", 9, "--steps", 2, "--reviews", 1)
+    assert "No row has the role validate" in result.output and "did not help" in result.output
+    tuned, shipped = (folder.load(each).network for each in (sheet.parent / "run/model", "compact"))
+    assert all(map(torch.equal, tuned.parameters(), shipped.parameters()))
+
+
+def before_each_step(monkeypatch, call):
+    step = Optimizers.step
+    monkeypatch.setattr(Optimizers, "step", lambda self, share: call(share) or step(self, share))
 
 
 def test_a_longer_run_holds_no_more_tensors(sheet, monkeypatch):
-    step, held = Loop._step, []
+    held = []
 
-    def counting_step(loop):
-        step(loop)
-        if loop.spent.steps in (3, 9):
+    def count(share):
+        if share in (0.3, 0.9):
             gc.collect()
             held.append(sum(type(each) is torch.Tensor for each in gc.get_objects()))
 
-    monkeypatch.setattr(Loop, "_step", counting_step)
+    before_each_step(monkeypatch, count)
     assert train(sheet, *SMALL, "--steps", 10, "--reviews", 1).exit_code == 0
     assert held[0] == held[1] > 0
 
 
-def test_an_interrupted_run_resumes_and_a_changed_one_is_refused(sheet, monkeypatch):
-    step, taken = Loop._step, []
+def test_a_terminated_run_in_a_slurm_job_does_not_look_finished(sheet):
+    options = [*SMALL, *QUICK, "--steps", "100000", "--reviews", "50000", "-c", "1"]
+    command = ["train", "--samples", sheet, "-o", sheet.parent / "run", *options]
+    slurm = {"SLURM_NTASKS": "8", "SLURM_JOB_NAME": "train", "SLURM_PROCID": "0"}
+    with subprocess.Popen(
+        [sys.executable, "-m", "genecad", *command], stderr=subprocess.PIPE, env=os.environ | slurm
+    ) as process:
+        assert any(b"step 4:" in line for line in process.stderr)
+        process.send_signal(signal.SIGTERM)
+        process.communicate()
+    assert process.returncode != 0
+    assert (sheet.parent / "run/best").exists() and not (sheet.parent / "run/model").exists()
 
-    def failing_step(loop):
-        taken.append(loop.spent.steps)
+
+@pytest.mark.parametrize("column", ["repeats", "ignore"])
+def test_regions_of_another_genome_are_refused(sheet, column):
+    (sheet.parent / "regions.bed").write_text("other\t10\t500\n")
+    sheet.write_text(f"fasta,annotation,{column}\n{FASTA},{GFF},regions.bed\n")
+    result = train(sheet, "--prepare-only")
+    assert result.exit_code == 1 and "regions.bed does not fit" in result.output
+
+
+def test_sequences_without_annotation_are_left_out_and_counted(tmp_path):
+    ((name, tokens),) = read_fasta(FASTA)
+    (tmp_path / "g.fa").write_text(f">bare\n{'ACGT' * 500}\n>{name}\n{to_letters(tokens)}\n")
+    result = train(sheet_in(tmp_path, ("a", "train", "g.fa", GFF)), "--prepare-only")
+    assert "genes are trusted" in result.output and "1 sequences (2,000 bases)" in result.output
+    (prepared,) = tmp_path.glob("run/prepared/*/tokens")
+    assert prepared.read_bytes() == (tokens & BASE_BITS).tobytes()
+
+
+def test_an_interrupted_run_resumes_and_a_changed_one_is_refused(sheet, monkeypatch):
+    taken = []
+
+    def fail_once(share):
+        taken.append(round(6 * share))
         if len(taken) == 5:
             raise OSError("the node went down")
-        step(loop)
 
-    monkeypatch.setattr(Loop, "_step", failing_step)
+    before_each_step(monkeypatch, fail_once)
     options = [*SMALL, "--steps", 6, "--reviews", 2]
     assert train(sheet, *options).exit_code == 1
     assert "differs in: seed" in train(sheet, *options, "--seed", 1).output
@@ -110,6 +153,7 @@ def test_two_devices_share_a_run(sheet):
         [sys.executable, "-m", "genecad", *command], capture_output=True, check=True, timeout=300
     )
     assert result.stderr.count(b"Training on") == result.stderr.count(b"The model is in") == 1
+    assert result.stderr.count(b"step 3:") == 1
     assert [record["bases"] for record in log(sheet)] == [8 * 2025 * step for step in (1, 2, 3)]
 
 
@@ -135,8 +179,8 @@ def test_a_sheet_from_excel_reads_like_a_clean_one(sheet):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "is empty"),
-        ("fasta,gff\n", "line 1: the header"),
+        ("", "needs a header"),
+        ("fasta,gff\na,b\n", "line 1: the header"),
         (f"fasta\n{FASTA}", "line 2: .* needs a file under annotation"),
         (f"fasta,annotation\nnone.fa,{GFF}", "none.fa does not exist"),
         (f"fasta,annotation,missing\n{FASTA},{GFF},20%", "missing is '20%'"),

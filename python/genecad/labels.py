@@ -23,8 +23,12 @@ INTERGENIC, UTR5, UTR3, UTR_INTRON, INTRON, CDS0, CDS1, CDS2 = range(len(FRAMED.
 START, STOP, DONOR0, _, _, UTR_DONOR, ACCEPTOR0, _, _, UTR_ACCEPTOR = range(
     1, len(FRAMED.sites) + 1
 )
+DELETION, INSERTION, INNER_STOP = range(UTR_ACCEPTOR + 1, UTR_ACCEPTOR + 4)
+"""The further sites of `FRAMED_WITH_DAMAGE`, which only training windows have."""
 CONTENT_BITS, SITE_SHIFT, SITE_BITS, OPTIONAL = 7, 3, 15, 128
 ANY_CONTENT = 255
+ANY_CODING = 1 << CDS0 | 1 << CDS1 | 1 << CDS2
+ANY_EXON = ANY_CODING | 1 << UTR5 | 1 << UTR3
 ANY_NONCODING = 1 << INTERGENIC | 1 << UTR5 | 1 << UTR3 | 1 << UTR_INTRON
 
 UNKNOWN_UTR_REACH = 1000
@@ -45,18 +49,18 @@ def label_sequence(bases: Bases, genes: Iterable[Gene], out: Labels | None = Non
             continue
         strand = int(gene.strand == "-")
         track = labels[strand]
-        sound = [transcript for transcript in coding if is_trusted(bases, gene, transcript)]
-        if not sound:
+        trusted = [transcript for transcript in coding if is_trusted(bases, gene, transcript)]
+        if not trusted:
             doubts.append((track[gene.start : gene.end, 1], ANY_CONTENT))
             doubts += [(flank, ANY_NONCODING) for flank in _flanks(track, gene)]
             continue
-        main = max(sound, key=lambda transcript: transcript.cds_length)
+        main = max(trusted, key=lambda transcript: transcript.cds_length)
         _set_main_isoform(*_paint(gene, main, track))
         if main.cds[0].start < taken[strand]:
             clash = track[main.cds[0].start : min(taken[strand], main.cds[-1].end), 1]
             doubts.append((clash, ANY_CONTENT))
         taken[strand] = max(taken[strand], main.cds[-1].end)
-        for transcript in sound:
+        for transcript in trusted:
             if transcript is not main:
                 _allow_isoform(*_paint(gene, transcript, track))
         left, right = _flanks(track, main)

@@ -91,7 +91,6 @@ class ModelOptions(ModelChoice):
         "auto takes the fastest that the model and the hardware allow.",
         choices=("auto", "float32", "bfloat16", "int8"),
     )
-    second_look: bool = option(False, "Score likely genes twice: slower, with better confidences.")
     skip_intergenic: bool = option(
         True, "Leave out the bases where a quick first pass sees no gene."
     )

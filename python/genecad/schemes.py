@@ -6,6 +6,7 @@ channels come first, then the site channels.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,13 @@ NO_SITE = -128
 """The score of a site that is too unlikely to be worth a number."""
 CONTENT_FLOOR, SITE_FLOOR = -8.0, -7.0
 """In nats, for the framed schemes. Lower scores say nothing more, and flat stretches are cheap."""
+
+
+class Island(NamedTuple):
+    """A scored stretch of one strand, in genome order."""
+
+    start: int
+    scores: Scores
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """What the commands that train have in common."""
 
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
+from loky import cpu_count
 
 from genecad.errors import needing_extra
 from genecad.models.hub import trusting_remote_code
@@ -63,6 +63,7 @@ OPTIONS = [
     click.option("--seed", type=click.IntRange(min=0), default=0),
     click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto"),
     click.option("--devices", type=COUNT, help="How many GPUs to use.  [default: all]"),
+    click.option("-c", "--threads", type=COUNT, help="CPU cores to use.  [default: all]"),
     click.option("--workers", type=click.IntRange(min=0), help="Processes that make windows."),
     click.option("--compile", is_flag=True, help="Faster steps. Needs a C++ compiler."),
 ]
@@ -75,9 +76,7 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def say(message: str) -> None:
-    """Lightning runs the whole command once more for each further device. Those stay silent."""
-    if os.environ.get("LOCAL_RANK", "0") == "0":
-        click.echo(message, err=True)
+    click.echo(message, err=True)
 
 
 def run_settings(options: dict[str, Any]) -> tuple[dict[str, Any], Any, Any]:
@@ -86,9 +85,10 @@ def run_settings(options: dict[str, Any]) -> tuple[dict[str, Any], Any, Any]:
         from genecad.train.hardware import Hardware
         from genecad.train.loop import Budget
 
+    threads = options["threads"] or cpu_count()
     minutes = options["minutes"] or (None if options["steps"] else DEFAULT_MINUTES)
     return (
         {key: options[key] for key in RECIPE_OPTIONS if options[key] is not None},
         Budget(options["steps"], minutes, options["reviews"]),
-        Hardware(*(options[key] for key in ("device", "devices", "workers", "compile"))),
+        Hardware(threads, *(options[key] for key in ("device", "devices", "workers", "compile"))),
     )

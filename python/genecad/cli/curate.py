@@ -8,6 +8,7 @@ import click
 from genecad.cli._options import PATH, folder_option
 from genecad.cli._training import trust_option
 from genecad.errors import needing_extra
+from genecad.memory import keep_freed_memory
 
 DEFAULT_MODEL = "kuleshov-group/PlantCAD2-Medium-l48-d1024"
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -54,7 +55,10 @@ def command(
     with needing_extra("foundation"):
         from genecad.models.foundation.masked import load_masked
 
-    model = load_masked(given["model"], given["model_revision"]).place(given["device"])
+    from genecad.scoring.devices import place
+
+    keep_freed_memory()
+    model = place(load_masked(given["model"], given["model_revision"]), given["device"])
     model.window = given["window"] or model.window
     progress = Progress()
     curated = curate(samples, folder, model, coefficients, positives, given["min_score"], progress)

@@ -45,7 +45,7 @@ def command(samples: Path, output: Path, **options: Any) -> None:
 
     cache = options["cache"] or output / "prepared"
     if options["prepare_only"]:
-        prepare_samples(samples, cache, hardware.loader_workers)
+        prepare_samples(samples, cache, hardware.threads, say)
         return
     recipe |= {
         key: options[key] for key in ("augmentation", "gene_loss") if options[key] is not None

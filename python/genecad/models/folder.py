@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -13,9 +13,9 @@ from safetensors.torch import load_model, save_model
 
 from genecad.errors import GenecadError
 from genecad.io.atomic import atomic_path
-from genecad.models.network import Network
+from genecad.models.network import Network, Windowing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 SHIPPED = Path(__file__).parents[1] / "data" / "models"
 DEFAULT_MODEL = "compact"
@@ -23,6 +23,7 @@ DEFAULT_MODEL = "compact"
 # Imported on demand, because some families need an extra.
 FAMILIES = {
     "compact": "genecad.models.compact:CompactNetwork",
+    "compact-paired": "genecad.models.compact.paired:PairedNetwork",
     "foundation": "genecad.models.foundation:FoundationNetwork",
     "tiberius": "genecad.models.tiberius:TiberiusNetwork",
 }
@@ -48,6 +49,8 @@ def save(folder: Path, network: Network, decoder: dict[str, Any], training: dict
         "format_version": FORMAT_VERSION,
         "family": network.family,
         "architecture": network.architecture,
+        "windowing": asdict(network.windowing),
+        "scheme": network.scheme.name,
         "decoder": decoder,
         "training": training,
     }
@@ -73,7 +76,7 @@ def load(name: str | Path = DEFAULT_MODEL) -> Model:
                 f"{folder}: the model has format {config['format_version']}, and this genecad "
                 f"reads up to {FORMAT_VERSION}. Upgrade genecad."
             )
-        network = network_class(config["family"])(**config["architecture"])
+        network = _build(config)
         decoder = dict(config["decoder"])
     except (ValueError, KeyError, TypeError) as error:
         raise GenecadError(f"{folder / CONFIG}: not a genecad model: {error!r}") from error
@@ -86,4 +89,19 @@ def load(name: str | Path = DEFAULT_MODEL) -> Model:
     with (folder / WEIGHTS).open("rb") as weights:
         digest = hashlib.file_digest(weights, "sha256")
     digest.update(json.dumps(config["architecture"], sort_keys=True).encode())
+    if "windowing" in config:
+        digest.update(json.dumps(config["windowing"], sort_keys=True).encode())
     return Model(folder.resolve().name, network.eval(), decoder, digest.hexdigest()[:16])
+
+
+def _build(config: dict[str, Any]) -> Network:
+    family = config["family"]
+    if config["format_version"] < 3:  # These leave the window and the scheme to the family.
+        family = "compact-paired" if family == "compact" else family
+        return network_class(family)(**config["architecture"])
+    network = network_class(family)(**config["architecture"])
+    windowing = Windowing(**config["windowing"])
+    if (config["scheme"], windowing.grid) != (network.scheme.name, network.windowing.grid):
+        raise ValueError(f"the scheme or the grid is not that of a {family} model")
+    network.windowing = windowing
+    return network

@@ -8,11 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from genecad.models.inputs import Inputs
-from genecad.models.network import Network, Windowing, both_strands, in_genome_order
+from genecad.models.network import Network, Windowing, both_strands, in_genome_order, softmax
 from genecad.schemes import TIBERIUS
 from genecad.tokens import BASE_BITS, LETTERS, SOFT_MASKED
-from genecad.train.losses.states import softmax, state_loss
-from genecad.train.losses.structure import PosteriorLoss
 
 SIZES = {"8M": (128, 372), "2M": (64, 186)}
 """Filters of a convolution, and units of an LSTM in each direction."""
@@ -77,7 +75,6 @@ class TiberiusNetwork(Network):
         }
         self.windowing = Windowing(window, MARGIN, grid=FOLD)
         self.inputs = Inputs(soft_mask, tracks * (1 + stranded))
-        self.structure_loss = PosteriorLoss(TIBERIUS, f1) if hmm else None
         channels = len(LETTERS) + soft_mask + tracks
         self.convolutions = nn.Sequential()
         for before, kernel in zip((channels, filters, filters), KERNELS, strict=True):
@@ -127,9 +124,6 @@ class TiberiusNetwork(Network):
         scores = self.unrounded_scores(logits)
         units = (scores - scores.amax(-1, keepdim=True)) / TIBERIUS.content_step
         return units.clamp_(min=-127).round_().to(torch.int8)
-
-    def loss(self, logits: Tensor, labels: Tensor, missing: Tensor) -> Tensor:
-        return state_loss(softmax(logits), labels, missing, self.architecture["f1"])
 
 
 def _separate_weights(lstm: nn.Module, state: dict[str, Tensor], prefix: str, _: Any) -> None:

@@ -16,8 +16,7 @@ from transformers.utils import logging
 from genecad.errors import GenecadError
 from genecad.models.foundation import bases, outside
 from genecad.models.hub import Snapshot, fetch
-from genecad.scoring.devices import choose_devices, one_thread_each
-from genecad.scoring.runner import has_bfloat16
+from genecad.scoring.devices import choose_devices, has_bfloat16, one_thread_each
 
 T5_VOCABULARY = "spiece.model"
 BATCH_TOKENS = {"cpu": 1024, "cuda": 8192}

@@ -12,8 +12,8 @@ from numba import njit, types
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from genecad.models.framed import CONTENT, CONTENT_FLOOR, LOGITS, SITE_FLOOR
-from genecad.schemes import FRAMED, NO_SITE
+from genecad.models.framed import CONTENT
+from genecad.schemes import CONTENT_FLOOR, FRAMED, NO_SITE, SITE_FLOOR
 
 CONTENT_STEP, SITE_STEP = FRAMED.content_step, FRAMED.site_step
 ZERO_POINT = 128
@@ -124,7 +124,7 @@ def _round_scores(logits: NDArray, content_floor: float, site_floor: float, out:
         for channel in range(CONTENT):
             value = max(_widen(given[channel]) - top, np.float32(content_floor))
             scores[channel] = np.int32(np.rint(value * np.float32(1 / CONTENT_STEP)))
-        for channel in range(CONTENT, LOGITS):
+        for channel in range(CONTENT, len(given)):
             value = _widen(given[channel])
             units = min(np.rint(value * np.float32(1 / SITE_STEP)), np.float32(127))
             scores[channel] = np.int32(

@@ -1,9 +1,7 @@
 """Runs a network over windows, in batches, on the CPU or on GPUs."""
 
-import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from queue import SimpleQueue
-from typing import NamedTuple, cast
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,12 +9,10 @@ from numpy.typing import NDArray
 
 from genecad.errors import GenecadError
 from genecad.genes import Bases
-from genecad.models.compact import CompactNetwork
 from genecad.models.network import Network
-from genecad.schemes import NO_SITE, Scores
-from genecad.scoring.gated import GatedNetwork
-from genecad.scoring.int8 import Int8Network, has_int8
-from genecad.scoring.second_look import SecondLook
+from genecad.schemes import NO_SITE, Island, Scores, skipped_row
+from genecad.scoring.first_pass import IslandScorer
+from genecad.scoring.replicas import Device, Replicas
 from genecad.scoring.windows import Rows, Window, lay_out
 from genecad.tokens import BASE_BITS, N, Tokens
 
@@ -25,8 +21,10 @@ CPU_BATCH_BASES = 1 << 16
 GPU_BATCH_BASES = 1 << 21
 WAITING_BATCHES = 32
 """A batch runs unfilled once the windows have moved on by this many batches' worth of bases."""
+NO_SPANS = np.empty((0, 2), dtype=np.int64)
 
-Device = torch.device | str
+Strands = tuple[list[Island], list[Island]]
+"""The islands of the plus and of the minus strand, in genome order."""
 
 
 class Job(NamedTuple):
@@ -37,10 +35,12 @@ class Job(NamedTuple):
     position: int
     tracks: Rows | None = None
     """The sequence's numeric tracks, if the model reads any."""
+    hinted: Sequence[NDArray[np.int64]] = (NO_SPANS, NO_SPANS)
+    """For each strand, spans (start, end) of the sequence that no first pass may leave out."""
 
 
 class Runner:
-    """Holds a copy of the network on each device. Any number of threads may call it at once."""
+    """Any number of threads may call it at once."""
 
     def __init__(
         self,
@@ -48,40 +48,23 @@ class Runner:
         device: Device | Sequence[Device] = "cpu",
         precision: str = "auto",
         batch_size: int | None = None,
-        second_look: bool = False,
         skip_intergenic: bool = True,
     ) -> None:
-        """`precision` is auto, float32, bfloat16 or int8. `batch_size` counts whole windows.
-
-        `second_look` adds a compact network's `SecondLook`. With `skip_intergenic`, one on a CPU
-        heeds its gate.
-        """
-        devices = [device] if isinstance(device, Device) else device
-        self.devices = [torch.device(each) for each in devices]
-        self.on_gpu = self.devices[0].type == "cuda"
-        floats = "bfloat16" if all(map(has_bfloat16, self.devices)) else "float32"
-        if precision == "auto":
-            precision = "int8" if has_int8(network, self.devices[0]) else floats
-        if precision == "int8" and not has_int8(network, self.devices[0]):
-            raise GenecadError("--precision int8 needs a compact model and an x86 CPU with AVX2")
-        self.precision = precision
-        self.looks_again = isinstance(network, CompactNetwork) and second_look
-        gated = isinstance(network, CompactNetwork) and not self.on_gpu and network.gate.any()
-        self.skips = bool(gated and skip_intergenic)
+        """`precision` is auto, float32, bfloat16 or int8. `batch_size` counts whole windows."""
+        self.replicas = replicas = Replicas(network, device, precision, skip_intergenic)
+        self.devices, self.on_gpu = replicas.devices, replicas.on_gpu
+        self.precision = replicas.precision
         self.scheme, self.windowing, self.inputs = network.scheme, network.windowing, network.inputs
         self.batch_bases = GPU_BATCH_BASES if self.on_gpu else CPU_BATCH_BASES
         if batch_size:
             self.batch_bases = batch_size * self.windowing.window
-        self._free: SimpleQueue[tuple[torch.device, Network | GatedNetwork]] = SimpleQueue()
-        for each in self.devices:
-            fast: Network | GatedNetwork = copy.deepcopy(network).eval().requires_grad_(False)
-            if precision == "int8" or self.skips:
-                kind = Int8Network if precision == "int8" else GatedNetwork
-                fast = kind(cast(CompactNetwork, fast), self.skips)
-            dtype = getattr(torch, floats if precision == "int8" else precision)
-            self._free.put((each, fast.to(each, dtype)))
-        self._blank = np.full(len(self.scheme.channels), NO_SITE, dtype=np.int8)
-        self._blank[self.scheme.channel("intergenic")] = 0
+        self._islands = None
+        self.background = np.full(len(self.scheme.channels), NO_SITE, dtype=np.int8)
+        """The scores of each base that lies in no island."""
+        self.background[self.scheme.channel("intergenic")] = 0
+        if network.first_pass:
+            self._islands = IslandScorer(network, replicas, skip_intergenic)
+            self.background = skipped_row(self.scheme)
 
     def batches(self, jobs: Iterable[Job]) -> Iterator[list[Job]]:
         """Groups the jobs by window length, and keeps none waiting far behind the others."""
@@ -96,96 +79,82 @@ class Runner:
                 yield waiting.pop(oldest)
         yield from waiting.values()
 
-    def run(self, batch: Sequence[Job], put: Callable[[int, Scores], None]) -> None:
-        """Calls `put` with each job's position and its core's scores (2, bases, channels)."""
-        tokens = np.stack([job.window.tokens(job.bases) for job in batch])
-        wanted = self.worth_scoring(tokens)
-        inputs = [tokens]
-        if tracks := [job.window.rows(job.tracks) for job in batch if job.tracks is not None]:
-            inputs.append(np.stack(tracks))
-        scored = self._score(*(each[wanted] for each in inputs))
-        if self.looks_again:
-            scored = self._look_again(tokens[wanted], list(scored))
-        for (_, window, position, _), is_wanted in zip(batch, wanted, strict=True):
-            if is_wanted:
-                scores = next(scored)
-            else:
-                scores = np.broadcast_to(self._blank, (2, window.length, len(self._blank)))
-            core = slice(window.core_start - window.start, window.core_end - window.start)
-            put(position, scores[:, core])
+    def run(self, batch: Sequence[Job]) -> Iterator[Strands]:
+        """The scores of each job's core, placed as in the output.
 
-    def _look_again(self, tokens: Tokens, scored: list[Scores]) -> Iterator[Scores]:
-        by_length: dict[int, list[SecondLook]] = {}
-        for window, scores in zip(tokens, scored, strict=True):
-            if len((look := SecondLook(window, scores, self.windowing.grid)).cells):
-                by_length.setdefault(len(look.copy), []).append(look)
-        for looks in by_length.values():
-            again = self._score(np.stack([look.copy for look in looks]))
-            for look, scores in zip(looks, again, strict=True):
-                look.take_in(scores)
-        return iter(scored)
-
-    def worth_scoring(self, tokens: Tokens) -> NDArray[np.bool_]:
-        """Which windows may hold a gene. The others are intergenic without a look."""
-        return (tokens & BASE_BITS).min(axis=1) < N
-
-    def _score(self, tokens: Tokens, *tracks: NDArray) -> Iterator[Scores]:
-        """Each window's scores. A batch that does not fit is halved, as are all later ones."""
-        while len(tokens):
-            rows = min(len(tokens), max(1, self.batch_bases // tokens.shape[1]))
+        A batch that does not fit in a GPU is halved, as are all later ones.
+        """
+        while batch:
+            length = batch[0].window.length
+            rows = min(len(batch), max(1, self.batch_bases // length))
             try:
-                scores = self._forward(*(each[:rows] for each in (tokens, *tracks)))
+                scored = self._score(batch[:rows])
             except torch.OutOfMemoryError as error:
                 if rows == 1:
                     raise GenecadError(
                         "even one window does not fit in the GPU's free memory"
                     ) from error
-                self.batch_bases = min(self.batch_bases, rows // 2 * tokens.shape[1])
+                self.batch_bases = min(self.batch_bases, rows // 2 * length)
                 continue
-            yield from scores
-            tokens, tracks = tokens[rows:], tuple(each[rows:] for each in tracks)
+            for job, plus, minus in zip(batch, scored[::2], scored[1::2], strict=False):
+                yield _in_core(job, plus), _in_core(job, minus)
+            batch = batch[rows:]
 
-    @torch.inference_mode()
-    def _forward(self, tokens: Tokens, *tracks: NDArray) -> Scores:
-        batch = [torch.from_numpy(each) for each in (tokens, *tracks)]
-        if not self.on_gpu:
-            self._free.put(replica := self._free.get())  # Threads share the CPU's copy.
-            return replica[1].scores(*batch).numpy()
-        shape = (len(tokens), 2, tokens.shape[1], len(self._blank))
-        with torch.cuda.device(self.devices[0]):  # Or pinning would take memory on GPU 0.
-            batch = [each.pin_memory() for each in batch]
-            scores = torch.empty(shape, dtype=torch.int8, pin_memory=True)
-        # A GPU is held only while its work is queued, so the next batch follows without a gap.
-        device, network = self._free.get()
-        try:
-            with torch.cuda.device(device):
-                on_device = network.scores(*(each.to(device, non_blocking=True) for each in batch))
-                scores.copy_(on_device, non_blocking=True)
-                del on_device
-                done = torch.cuda.Event(blocking=True)
-                done.record()
-        finally:
-            self._free.put((device, network))
-        done.synchronize()
-        return scores.numpy()
+    def worth_scoring(self, tokens: Tokens) -> NDArray[np.bool_]:
+        """Which windows may hold a gene. The others are intergenic without being scored."""
+        return (tokens & BASE_BITS).min(axis=1) < N
+
+    def _score(self, batch: Sequence[Job]) -> list[list[Island]]:
+        """The islands of each window's plus strand, and then of its minus strand."""
+        tokens = np.stack([job.window.tokens(job.bases) for job in batch])
+        if self._islands:
+            hinted = [job.window.spans(each) for job in batch for each in job.hinted]
+            return self._islands.score(tokens, hinted)
+        inputs = [tokens]
+        if tracks := [job.window.rows(job.tracks) for job in batch if job.tracks is not None]:
+            inputs.append(np.stack(tracks))
+        wanted = self.worth_scoring(tokens)
+        inputs = [each[wanted] for each in inputs]
+        scored = iter(self.replicas.call(_scores, *inputs) if wanted.any() else ())
+        strands: list[list[Island]] = []
+        for is_wanted in wanted:
+            strands += [[Island(0, rows)] for rows in next(scored)] if is_wanted else [[], []]
+        return strands
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware multiplies in bfloat16. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
-    return torch.cpu._is_avx512_bf16_supported()
+def _scores(network: Network, *inputs: torch.Tensor) -> torch.Tensor:
+    return network.scores(*inputs)
+
+
+def _in_core(job: Job, islands: list[Island]) -> list[Island]:
+    first, last = job.window.core_start - job.window.start, job.window.core_end - job.window.start
+    return [
+        Island(job.position + max(0, start - first), scores[max(0, first - start) : last - start])
+        for start, scores in islands
+        if start < last and start + len(scores) > first
+    ]
+
+
+def score_islands(
+    runner: Runner,
+    tokens: Tokens,
+    tracks: Rows | None = None,
+    hinted: Sequence[NDArray[np.int64]] = (NO_SPANS, NO_SPANS),
+) -> Strands:
+    """The scores of one sequence in memory. Between the islands is the runner's `background`."""
+    windows = lay_out(len(tokens), runner.windowing)
+    jobs = (Job(tokens, window, window.core_start, tracks, hinted) for window in windows)
+    scored = [strands for batch in runner.batches(jobs) for strands in runner.run(batch)]
+    return (
+        [island for plus, _ in scored for island in plus],
+        [island for _, minus in scored for island in minus],
+    )
 
 
 def score_sequence(runner: Runner, tokens: Tokens, tracks: Rows | None = None) -> Scores:
     """The scores (2, bases, channels) of one sequence in memory, in genome order."""
-    scores = np.empty((2, len(tokens), len(runner.scheme.channels)), dtype=np.int8)
-
-    def put(position: int, core: Scores) -> None:
-        scores[:, position : position + core.shape[1]] = core
-
-    windows = lay_out(len(tokens), runner.windowing)
-    jobs = (Job(tokens, window, window.core_start, tracks) for window in windows)
-    for batch in runner.batches(jobs):
-        runner.run(batch, put)
+    scores = np.tile(runner.background, (2, len(tokens), 1))
+    for rows, islands in zip(scores, score_islands(runner, tokens, tracks), strict=True):
+        for start, island in islands:
+            rows[start : start + len(island)] = island
     return scores

@@ -6,16 +6,14 @@ same windows. Lengths are counted in cells of `Windowing.grid` bases.
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from genecad.genes import Bases
+from genecad.models.network import Windowing, padded_size
 from genecad.tokens import N, Tokens
-
-if TYPE_CHECKING:
-    from genecad.models.network import Windowing
 
 # Window lengths per doubling. Fewer make fuller batches, and more waste less on padding.
 SHORT_RUNGS, LONG_RUNGS = 8, 32
@@ -53,14 +51,14 @@ class Window(NamedTuple):
         rows[first - self.start : last - self.start] = inside
         return rows
 
-
-def size_step(size: int, per_doubling: int, least: int = 1) -> int:
-    """The multiple to which lengths of about `size` are padded, so that few kinds occur."""
-    return max(least, (1 << size.bit_length() - 1) // per_doubling)
+    def spans(self, spans: NDArray[np.int64]) -> NDArray[np.int64]:
+        """A sequence's spans (start, end) that the window meets, counted from its start."""
+        met = spans[(spans[:, 0] < self.end) & (spans[:, 1] > self.start)]
+        return (met - self.start).clip(0, self.length)
 
 
 def lay_out(
-    length: int, windowing: "Windowing", start: int = 0, end: int | None = None
+    length: int, windowing: Windowing, start: int = 0, end: int | None = None
 ) -> Iterator[Window]:
     """The windows whose cores tile `start` to `end` of a sequence, from left to right."""
     end = length if end is None else end
@@ -74,8 +72,7 @@ def lay_out(
     longest -= (longest - cells) % 2
 
     def rung(needed: int, rungs: int) -> int:
-        step = size_step(needed, rungs)
-        rounded = -(-needed // step) * step
+        rounded = padded_size(needed, rungs)
         return min(rounded + (rounded - cells) % 2, longest)
 
     if cells <= longest:

@@ -8,14 +8,11 @@ from dataclasses import asdict
 from functools import lru_cache, partial
 from pathlib import Path
 
-import numpy as np
-
 from genecad.errors import GenecadError
 from genecad.io.formats import Header
 from genecad.io.store import SCORES, TOKENS, Span, Store, StoreWriter, Track, write_store
 from genecad.options import ModelOptions
 from genecad.progress import Progress
-from genecad.schemes import Scores
 from genecad.scoring.devices import choose_devices, one_thread_each
 from genecad.scoring.runner import Job, Runner
 from genecad.scoring.windows import lay_out
@@ -39,7 +36,6 @@ class Scorer:
                 devices,
                 options.precision,
                 options.batch_size,
-                options.second_look,
                 options.skip_intergenic,
             )
         if model.network.windowing.window > FLANK:
@@ -47,8 +43,7 @@ class Scorer:
         self.model: Header = {
             "name": model.name,
             "digest": model.digest,
-            "precision": options.precision,
-            "looks": 1 + self.runner.looks_again,
+            "precision": self.runner.precision,
             "skip_intergenic": options.skip_intergenic,
             "scheme": asdict(model.network.scheme),
             "decoder": model.decoder,
@@ -121,8 +116,7 @@ class Scorer:
         tokens, numeric = self._tracks_of(task.source)
         header = self.header(task) | {"name": task.source.header["name"], "origin": shard.start}
         writer.describe("scores", header, task.sequences)
-        row = (len(runner.scheme.channels),)
-        strands = [writer.array(name, np.int8, row) for name in SCORES.values()]
+        strands = [writer.sparse_array(name, runner.background) for name in SCORES.values()]
 
         def jobs() -> Iterator[Job]:
             for _, start, end in task.sequences.spans():
@@ -132,12 +126,11 @@ class Scorer:
                 for window in lay_out(end - start, runner.windowing, first, last):
                     yield Job(bases, window, start + window.core_start - shard.start, tracks)
 
-        def put(position: int, scores: Scores) -> None:
-            for strand, rows in zip(strands, scores, strict=True):
-                strand.put(position, rows)
-
         def run(batch: list[Job]) -> int:
-            runner.run(batch, put)
+            for scored in runner.run(batch):
+                for strand, islands in zip(strands, scored, strict=True):
+                    for position, rows in islands:
+                        strand.put(position, rows)
             return sum(job.window.core_end - job.window.core_start for job in batch)
 
         def copy_tokens() -> int:

@@ -1,28 +1,38 @@
-"""The optimisation loop, on Lightning, with a budget of steps or time that survives restarts."""
+"""The optimisation loop, with a budget of steps or time that survives restarts."""
 
+import json
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
-from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, IterableDataset
 
 from genecad.errors import GenecadError
 from genecad.io.atomic import atomic_path
-from genecad.train.optimizers import BatchedMuon
+from genecad.train.optimizers import Optimizers
 from genecad.train.recipe import Recipe
 
+if TYPE_CHECKING:
+    from lightning.fabric import Fabric
+
 CHECKPOINT_SECONDS = 120
-SMALLEST_INNER_MATRIX = 48
-"""Narrower ones are inputs and outputs, which Muon does not suit."""
-BASE_PREFIX, BASE_RATE = "base.", 0.1
-"""A pretrained part, named so, learns at this share of the rate."""
+CHECKPOINT, LOG = "checkpoint.pt", "log.jsonl"
+
+
+@dataclass
+class Position:
+    """How far a run has come."""
+
+    steps: int = 0
+    windows: int = 0
+    seconds: float = 0.0
+    validations: int = 0
 
 
 @dataclass(frozen=True)
@@ -31,154 +41,111 @@ class Budget:
 
     steps: int | None = None
     minutes: float | None = None
-    reviews: int = 10
+    validations: int = 10
     """How many times the run is validated and saved, the end included."""
+
+    def share_used(self, position: Position) -> float:
+        by_steps = position.steps / self.steps if self.steps else 0.0
+        by_time = position.seconds / 60 / self.minutes if self.minutes else 0.0
+        return min(1.0, max(by_steps, by_time))
 
 
 @dataclass
-class Spent:
-    steps: int = 0
-    windows: int = 0
-    seconds: float = 0.0
-    reviews: int = 0
+class Task(ABC):
+    """What a loop trains. With several devices, each one's process gets a copy."""
 
-    def share_of(self, budget: Budget) -> float:
-        by_steps = self.steps / budget.steps if budget.steps else 0.0
-        return max(by_steps, self.seconds / 60 / budget.minutes if budget.minutes else 0.0)
+    network: nn.Module
+    objective: nn.Module
+    """Holds the network, and maps a batch to its loss."""
+    recipe: Recipe
+    folder: Path
+    say: Callable[[str], None]
 
-    def record(self, window: int, loss: float) -> dict[str, Any]:
-        """A line of a run's log."""
-        return {
-            "steps": self.steps,
-            "bases": self.windows * window,
-            "minutes": round(self.seconds / 60, 2),
-            "loss": round(loss, 4),
-        }
+    @abstractmethod
+    def batches(self, seed: Sequence[int]) -> IterableDataset: ...
+
+    def begin(self, device: torch.device, position: Position) -> None:  # noqa: B027
+        """Called in one process, before this start's first step."""
+
+    @abstractmethod
+    def validate(self, device: torch.device, record: dict[str, Any]) -> str:
+        """Saves the network if it is the best so far. Adds figures to the record, and as text."""
+
+    def log(self, record: dict[str, Any]) -> None:
+        with (self.folder / LOG).open("a") as file:
+            file.write(json.dumps(record) + "\n")
 
 
-class Loop(LightningModule):
-    """Minimises `objective(*batch)`, and calls `review(spent, mean_loss)` now and then."""
+def run_loop(fabric: "Fabric", task: Task, budget: Budget, workers: int, compiling: bool) -> None:
+    recipe, checkpoint = task.recipe, task.folder / CHECKPOINT
+    saved = torch.load(checkpoint, map_location="cpu") if checkpoint.exists() else None
+    position = Position(**saved["position"]) if saved else Position()
+    if budget.share_used(position) == 1:
+        return
+    if saved:
+        task.network.load_state_dict(saved["network"])
+    if compiling:
+        task.objective.compile(dynamic=False)
+    objective = fabric.setup_module(task.objective)
+    optimizers = Optimizers(task.network, recipe)
+    if saved:
+        optimizers.load_state_dict(saved["optimizers"])
+    if fabric.is_global_zero:
+        task.begin(fabric.device, position)
+    fabric.barrier()
 
-    def __init__(
-        self,
-        network: nn.Module,
-        objective: nn.Module,
-        batches: Callable[[Sequence[int]], IterableDataset],
-        review: Callable[[Spent, float, torch.device], None],
-        recipe: Recipe,
-        budget: Budget,
-        checkpoint: Path,
-        workers: int,
-    ) -> None:
-        """`batches` makes the stream of batches for a seed."""
-        super().__init__()
-        self.automatic_optimization = False
-        self.network, self.objective = network, objective
-        self.batches, self.review, self.recipe, self.budget = batches, review, recipe, budget
-        self.checkpoint, self.workers = checkpoint, workers
-        self.spent = Spent()
-        # A list of each pass's tiny tensor would keep the heap from reusing the large ones' room.
-        self.summed_loss: Tensor | float = 0.0
-        self.summed_passes = 0
-        self.resumed: dict[str, Any] | None = None
-        if checkpoint.exists():
-            self.resumed = torch.load(checkpoint, map_location="cpu", weights_only=True)
-            self.network.load_state_dict(self.resumed["network"])
-            self.spent = Spent(**self.resumed["spent"])
-
-    def train_dataloader(self) -> DataLoader:
-        return DataLoader(
-            self.batches((self.spent.steps, self.global_rank)),
-            batch_size=None,
-            num_workers=self.workers,
-            pin_memory=self.device.type == "cuda",
-        )
-
-    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
-        inner = {
-            layer.weight
-            for layer in self.network.modules()
-            if isinstance(layer, nn.Linear) and min(layer.weight.shape) >= SMALLEST_INNER_MATRIX
-        }
-        groups: dict[tuple[bool, bool, float], list[Tensor]] = {}
-        for name, weight in self.network.named_parameters():
-            if weight.requires_grad:
-                scale = BASE_RATE if name.startswith(BASE_PREFIX) else 1.0
-                key = (self.recipe.muon and weight in inner, weight.ndim > 1, scale)
-                groups.setdefault(key, []).append(weight)
-        optimizers: list[torch.optim.Optimizer] = []
-        for (muon, decays, scale), weights in groups.items():
-            rate, decay = self.recipe.learning_rate * scale, self.recipe.weight_decay * decays
-            optimizers.append(
-                BatchedMuon(weights, rate, decay)
-                if muon
-                else torch.optim.AdamW(weights, rate, (0.9, 0.98), weight_decay=decay, fused=True)
-            )
-        if self.resumed:
-            for optimizer, state in zip(optimizers, self.resumed["optimizers"], strict=True):
-                optimizer.load_state_dict(state)
-        return optimizers
-
-    def on_train_start(self) -> None:
-        windows = self.recipe.batch_size * self.trainer.world_size
-        self.passes = max(1, round(self.recipe.windows_per_step / windows))
-        self.windows_per_step = self.passes * windows
-        self.last_tick: float | None = None
-        self.last_checkpoint = time.monotonic()
-
-    def training_step(self, batch: Sequence[Tensor], index: int) -> None:
-        stepping = (index + 1) % self.passes == 0
-        unsynchronised = getattr(self.trainer.strategy, "block_backward_sync", nullcontext)
-        with nullcontext() if stepping else unsynchronised():
-            loss = self.objective(*batch)
-            self.manual_backward(loss / self.passes)
-        self.summed_loss += loss.detach().double()
-        self.summed_passes += 1
-
-    def on_train_batch_end(self, outputs: Any, batch: Any, index: int) -> None:
-        if (index + 1) % self.passes:
-            return
-        self._step()
+    stream = task.batches((position.steps, fabric.global_rank))
+    on_gpu = fabric.device.type == "cuda"
+    batches = iter(DataLoader(stream, batch_size=None, num_workers=workers, pin_memory=on_gpu))
+    windows = recipe.batch_size * fabric.world_size
+    passes = max(1, round(recipe.windows_per_step / windows))
+    # A list of each pass's tiny tensor would keep the heap from reusing the large ones' room.
+    summed_loss: Tensor | float = 0.0
+    summed_passes, last_tick, last_checkpoint = 0, None, fabric.broadcast(time.monotonic())
+    while (share := budget.share_used(position)) < 1:
+        for number in range(1, passes + 1):
+            with fabric.no_backward_sync(objective, enabled=number < passes):
+                loss = objective(*fabric.to_device(next(batches)))
+                fabric.backward(loss / passes)
+            summed_loss, summed_passes = summed_loss + loss.detach().double(), summed_passes + 1
+        optimizers.step(share)
         # The first step compiles, which is not training time. All devices go by one clock.
-        now = self.trainer.strategy.broadcast(time.monotonic())
-        self.spent.seconds += now - (self.last_tick or now)
-        self.spent.steps += 1
-        self.spent.windows += self.windows_per_step
-        self.last_tick = now
-        progress = self.spent.share_of(self.budget)
-        due = int(min(progress, 1) * self.budget.reviews) > self.spent.reviews
-        if due:
-            self.spent.reviews = int(min(progress, 1) * self.budget.reviews)
-        if due or now - self.last_checkpoint > CHECKPOINT_SECONDS:
-            self._record(reviewing=due)
-            self.last_tick = self.last_checkpoint = self.trainer.strategy.broadcast(
-                time.monotonic()
-            )
-        self.trainer.should_stop = progress >= 1
-
-    def _step(self) -> None:
-        nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        factor = self.recipe.rate_factor(self.spent.share_of(self.budget))
-        for optimizer in self.trainer.optimizers:
-            for group in optimizer.param_groups:
-                group["lr"] = optimizer.defaults["lr"] * factor
-            optimizer.step()
-            optimizer.zero_grad()
-
-    def _record(self, reviewing: bool) -> None:
-        loss = float(self.summed_loss) / self.summed_passes
-        if not math.isfinite(loss):
+        now = fabric.broadcast(time.monotonic())
+        position.seconds += now - (last_tick or now)
+        position.steps += 1
+        position.windows += passes * windows
+        last_tick, share = now, budget.share_used(position)
+        due = share == 1 or int(share * budget.validations) > position.validations
+        if not due and now - last_checkpoint < CHECKPOINT_SECONDS:
+            continue
+        mean_loss = float(summed_loss) / summed_passes
+        if not math.isfinite(mean_loss):
             raise GenecadError("training diverged: start again with a lower learning rate")
-        if reviewing:
-            self.summed_loss, self.summed_passes = 0.0, 0
-        if not self.trainer.is_global_zero:
-            return
-        if reviewing:
-            self.review(self.spent, loss, self.device)
-        state = {
-            "network": self.network.state_dict(),
-            "optimizers": [optimizer.state_dict() for optimizer in self.trainer.optimizers],
-            "spent": vars(self.spent),
-        }
-        with atomic_path(self.checkpoint) as temporary:
-            torch.save(state, temporary)
+        if due:
+            position.validations, summed_loss, summed_passes = int(share * budget.validations), 0, 0
+        if fabric.is_global_zero:
+            if due:
+                _validate(task, fabric.device, position, share, mean_loss)
+            _save(task, optimizers, position)
+        last_tick = last_checkpoint = fabric.broadcast(time.monotonic())
+
+
+def _validate(task: Task, device: torch.device, at: Position, share: float, loss: float) -> None:
+    record = {
+        "steps": at.steps,
+        "bases": at.windows * task.recipe.window,
+        "minutes": round(at.seconds / 60, 2),
+        "loss": round(loss, 4),
+    }
+    task.say(f"{share:.0%}, step {at.steps:,}: loss {loss:.4f}{task.validate(device, record)}")
+    task.log(record)
+
+
+def _save(task: Task, optimizers: Optimizers, position: Position) -> None:
+    state = {
+        "network": task.network.state_dict(),
+        "optimizers": optimizers.state_dict(),
+        "position": vars(position),
+    }
+    with atomic_path(task.folder / CHECKPOINT) as temporary:
+        torch.save(state, temporary)

@@ -1,9 +1,8 @@
 """Trains a masked-base model of PlantCAD2's architecture on plain FASTA."""
 
 import hashlib
-import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +19,10 @@ from genecad.io.fasta import read_pieces
 from genecad.models.foundation.caduceus import PLANTCAD_IDS, Caduceus, Sizes
 from genecad.models.foundation.masked import MASK, MaskedModel, save_masked
 from genecad.tokens import BASE_BITS, SOFT_MASKED, N
+from genecad.train.folder import BEST, MODEL, claim, unfinished
 from genecad.train.hardware import Hardware, fit
-from genecad.train.loop import Budget, Loop, Spent
+from genecad.train.loop import Budget, Task
 from genecad.train.recipe import Recipe
-from genecad.train.run import claim
 
 RECIPE = Recipe(window=2048, batch_size=16, learning_rate=3e-3, weight_decay=0.01)
 SMALL: dict[str, Any] = {"width": 192, "layers": 8}
@@ -78,6 +77,20 @@ class Recovery(nn.Module):
         return (losses * weights).sum() / weights.sum().clamp(min=1)
 
 
+@dataclass
+class Pretraining(Task):
+    network: Caduceus
+    borders: NDArray[np.int64]
+    seed: int
+
+    def batches(self, seed: Sequence[int]) -> MaskedWindows:
+        return MaskedWindows(self.folder / "tokens", self.borders, self.recipe, (self.seed, *seed))
+
+    def validate(self, device: torch.device, record: dict[str, Any]) -> str:
+        save_masked(self.folder / BEST, self.network, self.recipe.window)
+        return ""
+
+
 def pretrain(
     fastas: Sequence[Path],
     output: Path,
@@ -113,17 +126,8 @@ def pretrain(
         claim(output, plan | {"genomes": digest.hexdigest()})
     say(f"Training on {borders[-1]:,} bases")
 
-    def review(spent: Spent, loss: float, _: torch.device) -> None:
-        record = spent.record(recipe.window, loss)
-        say(f"{min(spent.share_of(budget), 1):.0%}, step {spent.steps:,}: loss {loss:.4f}")
-        save_masked(output / "model", network, recipe.window)
-        with (output / "log.jsonl").open("a") as log:
-            log.write(json.dumps(record) + "\n")
-
-    def batches(step: Sequence[int]) -> MaskedWindows:
-        return MaskedWindows(corpus, np.array(borders), recipe, (seed, *step))
-
     objective = Recovery(MaskedModel(network, PLANTCAD_IDS, recipe.window))
-    checkpoint, workers = output / "checkpoint.pt", hardware.loader_workers
-    fit(Loop(network, objective, batches, review, recipe, budget, checkpoint, workers), hardware)
-    return output / "model"
+    task = Pretraining(network, objective, recipe, output, say, np.array(borders), seed)
+    with unfinished(output):
+        fit(task, budget, hardware)
+    return output / MODEL

@@ -1,14 +1,11 @@
 """One training run: a sample sheet in, a saved model out."""
 
-import json
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 import numpy as np
@@ -16,15 +13,11 @@ import torch
 
 from genecad.decode.options import DecodeOptions
 from genecad.errors import GenecadError
-from genecad.io.atomic import atomic_path
 from genecad.io.numeric import NumericTracks
 from genecad.models import folder
-from genecad.models.compact import CompactNetwork
 from genecad.models.network import Network
-from genecad.schemes import FRAMED
 from genecad.tokens import letter_cases
-from genecad.train.calibrate import calibrate, calibration_bases
-from genecad.train.data.batches import Batches
+from genecad.train.data.hold_out import first_bases, held_out_bases
 from genecad.train.data.material import gather_material
 from genecad.train.data.prepare import (
     Prepared,
@@ -35,12 +28,14 @@ from genecad.train.data.prepare import (
     sequence_tracks,
 )
 from genecad.train.data.samples import Sample, read_samples
+from genecad.train.folder import MODEL, claim, read_log, unfinished
 from genecad.train.hardware import Hardware, fit
-from genecad.train.loop import Budget, Loop, Spent
+from genecad.train.loop import Budget
 from genecad.train.losses.genes import GeneLoss
 from genecad.train.losses.objective import Objective
-from genecad.train.recipe import RECIPES
-from genecad.train.validate import Annotated, validate
+from genecad.train.recipe import RECIPES, Recipe
+from genecad.train.supervised import Supervised, merit
+from genecad.train.validate import Annotated
 
 FINE_TUNING_RATE = 0.1
 """Of the family's learning rate."""
@@ -69,32 +64,33 @@ def train(
 ) -> Path:
     """Trains, or goes on with the run in `output`. Gives the folder of the best model."""
     samples = read_samples(sheet)
+    hardware.chosen()  # So that a missing GPU shows before the genomes are read.
     torch.manual_seed(plan.seed)
     network, decoder = _starting_point(plan)
-    recipe = RECIPES[network.family]
-    if plan.start_from:
-        recipe = replace(recipe, learning_rate=FINE_TUNING_RATE * recipe.learning_rate)
-    recipe = replace(recipe, **plan.recipe)
-    grid = network.windowing.grid
-    recipe = replace(recipe, window=-(-recipe.window // grid) * grid)
-    if network.inputs.track_columns and recipe.augmentation:
-        raise GenecadError("numeric tracks do not follow mutated DNA: give --augmentation 0")
+    recipe = _recipe(plan, network)
     teachers = [folder.load(name).network for name in plan.teachers]
-    if recipe.gene_loss and network.scheme != FRAMED:
-        raise GenecadError("--gene-loss is only for compact models")
-    gene_loss = (
-        GeneLoss(DecodeOptions(**decoder), FRAMED, recipe.gene_loss) if recipe.gene_loss else None
-    )
+    gene_loss = None
+    if recipe.gene_loss:
+        gene_loss = GeneLoss(DecodeOptions(**decoder), network.scheme, recipe.gene_loss)
     objective = Objective(network, teachers, recipe.teacher_share, gene_loss)
 
-    say("Reading and labelling the genomes")
-    folders = prepare_samples(sheet, cache, hardware.loader_workers)
+    prepared = prepare_samples(sheet, cache, hardware.threads, say)
     held_out: dict[str, Annotated] = {
         each.name: list(annotated_sequences(each)) for each in samples if each.role == "validate"
     }
     tracks = {each.name: dict(sequence_tracks(each)) for each in samples if each.name in held_out}
-    genomes = [open_prepared(sample, path) for sample, path in folders.items()]
+    genomes = [open_prepared(sample, path) for sample, path in prepared.items()]
     _check_inputs(network, samples, genomes, held_out)
+    set_aside = {}
+    if plan.start_from and not held_out:
+        largest = max(genomes, key=lambda genome: len(genome.genes))
+        name = largest.sample.name
+        if count := held_out_bases(largest):
+            say(f"No row has the role validate, so the first {count:,} bases of {name} take it")
+            set_aside[largest.sample], held_out[name] = count, first_bases(largest, count)
+            tracks[name] = dict(sequence_tracks(largest.sample))
+        else:
+            say("There are too few genes to validate on, so the result may be worse than the start")
     data = [[each.role, each.weight, each.missing, fingerprint(each)] for each in samples]
     claim(output, {**asdict(plan), "samples": data})
     material = gather_material(
@@ -102,31 +98,39 @@ def train(
     )
     say(f"Training on {sum(len(genome.genes) for genome in genomes):,} genes")
 
-    def review(spent: Spent, loss: float, device: torch.device) -> None:
-        if isinstance(network, CompactNetwork):
-            windows = calibration_bases(spent.windows * recipe.window) // recipe.window
-            sample = islice(batches((spent.steps,)), 1 + windows // recipe.batch_size)
-            calibrate(network, (batch.tokens for batch in sample))
-        figures = validate(network, DecodeOptions(**decoder), held_out, device, tracks)
-        record = spent.record(recipe.window, loss) | {"validation": figures}
-        scores = "".join(f", {name} {100 * each['gene_f1']:.1f}" for name, each in figures.items())
-        say(f"{min(spent.share_of(budget), 1):.0%}, step {spent.steps:,}: loss {loss:.4f}{scores}")
-        log = output / "log.jsonl"
-        earlier = map(json.loads, log.read_text().splitlines() if log.exists() else [])
-        if all(_merit(record) >= _merit(other) for other in earlier):
-            names = [sample.name for sample in samples if sample.role != "validate"]
-            training = {"samples": names, "recipe": asdict(recipe), "seed": plan.seed, **record}
-            folder.save(output / "model", network, decoder, training)
-        with log.open("a") as file:
-            file.write(json.dumps(record) + "\n")
+    names = [sample.name for sample in samples if sample.role != "validate"]
+    task = Supervised(
+        *(network, objective, recipe, output, say),
+        *(decoder, prepared, set_aside, material, held_out, tracks),
+        provenance={"samples": names, "recipe": asdict(recipe), "seed": plan.seed},
+        fine_tuning=bool(plan.start_from),
+    )
+    with unfinished(output):
+        fit(task, budget, hardware)
+    _compare_with_start(read_log(output), say)
+    return output / MODEL
 
-    def batches(seed: Any) -> Batches:
-        return Batches(folders, material, recipe, (plan.seed, *seed))
 
-    checkpoint = output / "checkpoint.pt"
-    workers = hardware.loader_workers
-    fit(Loop(network, objective, batches, review, recipe, budget, checkpoint, workers), hardware)
-    return output / "model"
+def _recipe(plan: Plan, network: Network) -> Recipe:
+    recipe = RECIPES[network.family.partition("-")[0]]
+    if plan.start_from:
+        recipe = replace(recipe, learning_rate=FINE_TUNING_RATE * recipe.learning_rate)
+    recipe = replace(recipe, **plan.recipe)
+    if network.inputs.track_columns and recipe.augmentation:
+        raise GenecadError("numeric tracks do not follow mutated DNA: give --augmentation 0")
+    if recipe.gene_loss and not network.scheme.sites:
+        raise GenecadError("--gene-loss is only for compact models")
+    grid = network.windowing.grid
+    return replace(recipe, window=-(-recipe.window // grid) * grid)
+
+
+def _compare_with_start(log: list[dict[str, Any]], say: Callable[[str], None]) -> None:
+    if log[0]["steps"]:
+        return
+    before, after = merit(log[0]), max(map(merit, log[1:]))
+    say(f"Mean gene F1 was {100 * before:.1f} before training, and {100 * after:.1f} at best after")
+    if after < before:
+        say("Training did not help, so the model has the starting weights")
 
 
 def _check_inputs(
@@ -141,10 +145,6 @@ def _check_inputs(
         network.inputs.check(sample.name, cases, NumericTracks(sample.tracks).columns)
 
 
-def _merit(record: dict[str, Any]) -> float:
-    return mean([figures["gene_f1"] for figures in record["validation"].values()] or [0])
-
-
 def _starting_point(plan: Plan) -> tuple[Network, dict[str, Any]]:
     saved = folder.load(plan.start_from) if plan.start_from else None
     kind = type(saved.network) if saved else folder.network_class(plan.family)
@@ -152,34 +152,27 @@ def _starting_point(plan: Plan) -> tuple[Network, dict[str, Any]]:
         network = kind(**(saved.network.architecture if saved else {}) | plan.architecture)
         if saved:
             network.load_state_dict(saved.network.state_dict())
-        else:
-            network.begin_training()
+            if not plan.architecture.keys() & {"window", "margin"}:
+                network.windowing = saved.network.windowing
+        network.begin_training(fresh=not saved)
     except (TypeError, RuntimeError) as error:
         raise GenecadError(f"--set does not suit this {kind.family} model: {error}") from error
     return network, saved.decoder if saved else network.default_decoder
 
 
-def prepare_samples(sheet: Path, cache: Path, workers: int) -> dict[Sample, Path]:
+def prepare_samples(
+    sheet: Path, cache: Path, threads: int, say: Callable[[str], None]
+) -> dict[Sample, Path]:
     """The folder of each training genome's arrays, made where `cache` lacks it."""
+    say("Reading and labelling the genomes")
     samples = [sample for sample in read_samples(sheet) if sample.role == "train"]
     task = partial(prepare, cache=cache)
-    if workers < 2 or all((cache / fingerprint(sample)).is_dir() for sample in samples):
-        return {sample: task(sample) for sample in samples}
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        return dict(zip(samples, pool.map(task, samples), strict=True))
-
-
-def claim(output: Path, plan: dict[str, Any]) -> None:
-    """Marks the folder as this run's, so that no other run resumes it or overwrites its model."""
-    wanted = json.loads(json.dumps(plan))
-    marker = output / "run.json"
-    if (output / "checkpoint.pt").exists() or (output / "model").exists():
-        found = json.loads(marker.read_text()) if marker.exists() else {}
-        if changed := [key for key in wanted if wanted[key] != found.get(key, ())]:
-            raise GenecadError(
-                f"{output} holds another run, which differs in: {', '.join(changed)}. "
-                "Choose a new folder. `genecad train --from` goes on from a run's model."
-            )
-    output.mkdir(parents=True, exist_ok=True)
-    with atomic_path(marker) as temporary:
-        temporary.write_text(json.dumps(wanted, indent=2) + "\n")
+    workers = min(threads, sum(not (cache / fingerprint(each)).is_dir() for each in samples))
+    if workers < 2:
+        folders = list(map(task, samples))
+    else:
+        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+            folders = list(pool.map(task, samples))
+    for sample, path in zip(samples, folders, strict=True):
+        say(open_prepared(sample, path).account)
+    return dict(zip(samples, folders, strict=True))

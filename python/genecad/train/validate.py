@@ -1,9 +1,10 @@
 """Scores a network as users would: by the genes that it gives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
+from numpy.typing import NDArray
 
 from genecad.decode.decoder import Decoder
 from genecad.decode.options import DecodeOptions
@@ -11,6 +12,8 @@ from genecad.evaluation.cds import cds_figures
 from genecad.genes import STRANDS, Gene
 from genecad.io.numeric import Values
 from genecad.models.network import Network
+from genecad.scoring.first_pass import exon_odds
+from genecad.scoring.replicas import Replicas
 from genecad.scoring.runner import Runner, score_sequence
 from genecad.tokens import Tokens
 
@@ -46,3 +49,9 @@ def validate(
                 "exon_f1": round(cds["main_exon"]["f1"], 4),
             }
     return figures
+
+
+def first_pass_of(network: Network, device: torch.device) -> Callable[[Tokens], NDArray]:
+    """The network's first pass as it is now, from strands (rows, bases) to log-odds."""
+    replicas = Replicas(network, device, "auto", skip_intergenic=True)
+    return lambda strands: replicas.call(exon_odds, strands[:, None])[:, 0]

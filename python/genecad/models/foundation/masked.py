@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import torch
@@ -17,11 +16,8 @@ from transformers import AutoModelForMaskedLM, PreTrainedTokenizerFast
 
 from genecad.errors import GenecadError
 from genecad.io.atomic import atomic_path
-from genecad.memory import keep_freed_memory
 from genecad.models.foundation import bases, outside
 from genecad.models.foundation.caduceus import PLANTCAD_IDS, Caduceus, published_name
-from genecad.scoring.devices import choose_devices
-from genecad.scoring.runner import has_bfloat16
 from genecad.tokens import N, Tokens
 
 MASK = N + 1
@@ -46,13 +42,6 @@ class MaskedModel(nn.Module):
         if isinstance(self.model, Caduceus):
             return self.model.masked_logits(ids)[..., self.ids[:N]].float()
         return self.model(input_ids=ids).logits[..., self.ids[:N]].float()
-
-    def place(self, device: str) -> Self:
-        """Moves the model to the device that `--device` names."""
-        keep_freed_memory()
-        chosen = choose_devices(device, "0")[0]
-        halved = chosen.type == "cuda" and has_bfloat16(chosen)
-        return self.to(chosen, torch.bfloat16 if halved else torch.float32)
 
     @torch.inference_mode()
     def recovery(self, windows: Tokens, hidden: NDArray[np.bool_]) -> NDArray[np.float32]:

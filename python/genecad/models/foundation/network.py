@@ -8,11 +8,10 @@ from torch import Tensor, nn
 from genecad.models.foundation import bases
 from genecad.models.foundation.caduceus import PLANTCAD_IDS
 from genecad.models.foundation.head import VOCABULARY, GatedClassifier, encode, modern_bert
-from genecad.models.foundation.tags import ROUGH_SHARES, TAGS, class_logits, quantize_tags, tag_loss
+from genecad.models.foundation.tags import ROUGH_SHARES, TAGS, class_logits, quantize_tags
 from genecad.models.network import Network, Windowing, both_strands
 from genecad.schemes import FIVE_CLASS
 from genecad.tokens import BASE_BITS
-from genecad.train.losses.structure import structure_loss
 
 DEFAULT_BASE = "kuleshov-group/PlantCAD2-Small-l24-d0768"
 LONGEST_WINDOW = 32_768
@@ -70,7 +69,6 @@ class FoundationNetwork(Network):
             "hmm": hmm,
             "f1": f1,
         }
-        self.structure_loss = structure_loss(FIVE_CLASS, hmm, f1)
         self.windowing = Windowing(window, margin)
         longest = (base or {}).get("transformers", {}).get("max_position_embeddings", window)
         if window > longest:
@@ -88,8 +86,8 @@ class FoundationNetwork(Network):
         self.bias = nn.Parameter(torch.tensor(ROUGH_SHARES).log())
         self.train()
 
-    def begin_training(self) -> None:
-        if self.base and self.architecture["pretrained"]:
+    def begin_training(self, fresh: bool) -> None:
+        if fresh and self.base and self.architecture["pretrained"]:
             self.base.load_state_dict(bases.pretrained(self.architecture["base"]).state_dict())
 
     def train(self, mode: bool = True) -> Self:
@@ -122,6 +120,3 @@ class FoundationNetwork(Network):
 
     def quantize(self, logits: Tensor, tokens: Tensor) -> Tensor:
         return quantize_tags(logits)
-
-    def loss(self, logits: Tensor, labels: Tensor, missing: Tensor) -> Tensor:
-        return tag_loss(logits, labels, missing, self.architecture["weighted"])

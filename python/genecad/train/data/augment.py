@@ -63,19 +63,22 @@ def draw_drift(random: Generator, strength: float) -> Drift:
 def augment(
     tokens: Tokens, labels: Labels, material: Material, drift: Drift, random: Generator
 ) -> tuple[Tokens, Labels]:
-    """A changed copy, of another length. `labels` has both strands in genome order."""
+    """A changed copy, of another length. `labels` has both strands in genome order.
+
+    A token's bits above `SOFT_MASKED` are the caller's, and a base that has any is not deleted.
+    """
     tokens, labels = _resize(tokens, labels, material, drift.indel_rate, random)
     freedom = _freedom(labels)
     for strand in range(2):
         step = 1 - 2 * strand
         main, opposite = labels[strand, ::step, 0].copy(), labels[1 - strand, ::step, 0].copy()
-        bases = (tokens if strand == 0 else COMPLEMENT[tokens[::-1]]) & BASE_BITS
-        bases = bases.astype(np.uint8)
+        bases = (tokens & BASE_BITS).astype(np.uint8)
+        flags = tokens ^ bases
+        bases = bases if strand == 0 else COMPLEMENT[bases[::-1]]
         free = freedom[::step].copy()
         _rewrite_genes(bases, main, opposite, free, material, drift, random)
         _mutate(bases, main, opposite, free, drift, random)
-        changed = bases if strand == 0 else COMPLEMENT[bases[::-1]]
-        tokens = (changed | tokens & SOFT_MASKED).astype(np.uint8)
+        tokens = (bases if strand == 0 else COMPLEMENT[bases[::-1]]) | flags
     return tokens, labels
 
 
@@ -108,7 +111,7 @@ def _resize(
     tokens: Tokens, labels: Labels, material: Material, rate: float, random: Generator
 ) -> tuple[Tokens, Labels]:
     """Inserts and deletes pieces inside introns and between genes."""
-    loose = _freedom(labels) == FREE
+    loose = (_freedom(labels) == FREE) & (tokens < 2 * SOFT_MASKED)
     for position in range(len(tokens)):
         for strand in range(2):
             content = labels[strand, position, 0] & CONTENT_BITS

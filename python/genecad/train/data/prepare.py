@@ -45,7 +45,24 @@ class Prepared:
     """The start and end of each repeat, and of each long ORF that is not a gene."""
     coding: Tokens
     introns: Tokens
+    counts: NDArray[np.int64]
+    """Annotated genes, and the sequences and bases that have no annotation at all."""
     tracks: Values | None = None
+    odds: NDArray[np.int8] | None = None
+    """For a network with a first pass; see `genecad.train.data.cutting`."""
+    cell: int = 1
+    """The bases that one of the `odds` stands for."""
+
+    @property
+    def account(self) -> str:
+        """What of the annotation is learned from, for the user."""
+        annotated, sequences, bases = self.counts
+        text = f"{self.sample.name}: {len(self.genes):,} of {annotated:,} genes are trusted"
+        if len(self.genes) < annotated:
+            text += "; the others are no complete ORFs with GT-AG or GC-AG introns"
+        if sequences:
+            text += f". {sequences:,} sequences ({bases:,} bases) have no gene, and are left out"
+        return text
 
 
 def prepare(sample: Sample, cache: Path) -> Path:
@@ -91,6 +108,7 @@ def annotated_sequences(sample: Sample) -> Iterator[tuple[str, Tokens, list[Gene
     for gene in read_annotation(sample.annotation):
         by_sequence[gene.sequence].append(gene)
     repeats = read_intervals(sample.repeats) if sample.repeats else {}
+    names = set()
     unfit = f"{sample.annotation} does not fit {sample.fasta}"
     for name, tokens in read_fasta(sample.fasta):
         genes = by_sequence.pop(name, [])
@@ -99,12 +117,20 @@ def annotated_sequences(sample: Sample) -> Iterator[tuple[str, Tokens, list[Gene
                 raise GenecadError(
                     f"{unfit}: {gene.id} ends at {gene.end:,}, but {name} has {len(tokens):,} bases"
                 )
-        for start, end in repeats.pop(name, []):
+        names.add(name)
+        for start, end in repeats.get(name, []):
             tokens[start:end] |= SOFT_MASKED
         if len(tokens):
             yield name, tokens, genes
     if by_sequence:
         raise GenecadError(f"{unfit}: the genome has no sequence {next(iter(by_sequence))!r}")
+    for path in filter(None, (sample.repeats, sample.ignore)):
+        named = repeats if path == sample.repeats else read_intervals(path)
+        if named and names.isdisjoint(named):
+            raise GenecadError(
+                f"{path} does not fit {sample.fasta}: the genome has none of its sequences, "
+                f"such as {next(iter(named))!r}"
+            )
 
 
 def sequence_tracks(sample: Sample) -> Iterator[tuple[str, Values]]:
@@ -116,14 +142,17 @@ def sequence_tracks(sample: Sample) -> Iterator[tuple[str, Values]]:
 
 
 def _write(sample: Sample, folder: Path) -> None:
-    with (folder / "tracks").open("wb") as track_file:
-        for _, values in sequence_tracks(sample):
-            values.tofile(track_file)
     ignored = read_intervals(sample.ignore) if sample.ignore else {}
     borders, spans, decoys, annotated = [0], [], [], 0
+    kept, bare = set(), []
     coding, introns = [np.empty(0, np.uint8)], [np.empty(0, np.uint8)]
     with (folder / "tokens").open("wb") as token_file, (folder / "labels").open("wb") as label_file:
         for name, tokens, genes in annotated_sequences(sample):
+            # Annotations often skip whole sequences, whose genes would be learned as no genes.
+            if not genes:
+                bare.append(len(tokens))
+                continue
+            kept.add(name)
             labels = np.empty((len(tokens), 2, 2), dtype=np.uint8)
             label_sequence(tokens, genes, out=labels.transpose(1, 0, 2))
             for start, end in ignored.get(name, []):
@@ -151,6 +180,10 @@ def _write(sample: Sample, folder: Path) -> None:
             borders.append(borders[-1] + len(tokens))
             tokens.tofile(token_file)
             labels.tofile(label_file)
+    with (folder / "tracks").open("wb") as track_file:
+        for name, values in sequence_tracks(sample):
+            if name in kept:
+                values.tofile(track_file)
     if len(spans) <= LEAST_TRUSTED_SHARE * annotated:
         raise GenecadError(
             f"{sample.annotation} does not fit {sample.fasta}: only {len(spans):,} of its "
@@ -163,6 +196,7 @@ def _write(sample: Sample, folder: Path) -> None:
         decoys=np.concatenate(decoys),
         coding=np.concatenate(coding),
         introns=np.concatenate(introns),
+        counts=np.array([annotated, len(bare), sum(bare)]),
     )
 
 

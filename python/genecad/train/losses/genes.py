@@ -23,9 +23,10 @@ from genecad.decode.options import DecodeOptions
 from genecad.decode.steps import decision_points
 from genecad.decode.strand import StrandView
 from genecad.labels import ANY_NONCODING, CDS0, SITE_BITS, SITE_SHIFT, Labels
-from genecad.models.framed import SITE_WEIGHT, quantize_framed
+from genecad.models.framed import quantize_framed
 from genecad.schemes import FRAMED, Scheme, Scores, skipped_row
 from genecad.tokens import N, Tokens
+from genecad.train.losses.framed import SITE_WEIGHT
 
 WRONG_ANNOTATION = 0.01
 """An annotation that is much less probable than this is taken for an error, and teaches nothing."""

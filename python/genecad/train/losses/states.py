@@ -13,11 +13,6 @@ ANY_INTRON = -1
 """The state of an intron whose frame is unknown, because the window shows neither of its exons."""
 
 
-def softmax(logits: Tensor) -> Tensor:
-    """Over the last axis. On a CPU, torch is eight times faster where a short axis is not last."""
-    return logits.float().mT.softmax(-2).mT
-
-
 def states_of(labels: Tensor) -> Tensor:
     """The state (…, bases) of each gene's longest CDS, for labels (…, bases, 2)."""
     main = labels[..., 0].long()
@@ -47,7 +42,7 @@ def trust(labels: Tensor, missing: Tensor) -> Tensor:
 
 
 def state_loss(probabilities: Tensor, labels: Tensor, missing: Tensor, f1_weight: float) -> Tensor:
-    """For probabilities (windows, 2, bases, 15), and the other arguments of `Network.loss`."""
+    """For probabilities (windows, strands, bases, 15), and the labels and `missing` of a batch."""
     states, believed = states_of(labels), trust(labels, missing)
     right = probabilities.gather(-1, states.clamp(min=0).unsqueeze(-1)).squeeze(-1)
     right = right.where(states != ANY_INTRON, probabilities[..., INTRON:EXON].sum(-1))

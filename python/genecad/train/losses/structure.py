@@ -7,18 +7,19 @@ from torch.nn import functional
 from genecad import labels as label
 from genecad.decode.options import DecodeOptions
 from genecad.decode.tiberius import tiberius_graph
+from genecad.models.network import softmax
 from genecad.schemes import FRAMED, Scheme
-from genecad.train.losses.states import f1_loss, softmax, state_loss, trust
+from genecad.train.losses.states import f1_loss, state_loss, trust
 
 CODING_CONTENT = FRAMED.content[label.CDS0 :]
 CODING_SITES = [site for site in FRAMED.sites if not site.startswith("utr")]
 
 
 def structure_loss(scheme: Scheme, hmm: bool, f1: float) -> nn.Module | None:
-    """A value for `Network.structure_loss`, which has no weights.
+    """A loss that has no weights of its own, if either setting asks for one.
 
-    It is called with the network's unrounded scores, the tokens of both strands, and the labels
-    and `missing` of `Network.loss`. `f1` weighs the F1 term.
+    It is called with the network's unrounded scores, the tokens of each strand, and the labels
+    and `missing` of a batch. `f1` weighs the F1 term.
     """
     if not isinstance(hmm, bool) or f1 < 0:
         raise TypeError("hmm must be true or false, and f1 at least 0")
