@@ -57,7 +57,11 @@ def random_gene(random):
     kinds = ["utr"] * len(five) + ["cds"] * len(coding) + ["utr"] * len(three)
     near = [len(five) + step for step in (0, 1, 2, 3)]
     near += [len(five) + len(coding) - step for step in (0, 1, 2, 3)]
-    cuts = {*random.choice(near, 2), *random.integers(1, len(kinds), random.integers(4))}
+    # No exon of a UTR is tiny.
+    near = [random.choice(near[:4]), random.choice(near[4:])]
+    anywhere = [*range(near[0] % 20 + 20, len(kinds) - 20, 20)]
+    anywhere = [cut for cut in anywhere if abs(cut - near[1]) >= 10 or cut < len(five + coding)]
+    cuts = {*near, *random.choice(anywhere, random.integers(4))}
     parts = [["gap", dna(random, 200)]]
     for index, (kind, letter) in enumerate(zip(kinds, five + coding + three, strict=True)):
         if index in cuts and index > 0:

@@ -1,14 +1,30 @@
 """What the grammar promises about genes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from decoding import CONTENT, build, decode, dna, ideal_scores, intron, orf, random_gene, structure
+from decoding import (
+    CONTENT,
+    build,
+    damaged_gene,
+    decode,
+    dna,
+    ideal_scores,
+    intron,
+    orf,
+    random_gene,
+    structure,
+)
+from genecad.decode.decoder import Decoder
 from genecad.decode.options import DecodeOptions
+from genecad.decode.strand import INTRON_HINT
+from genecad.decode.transcripts import SHORTEST_UTR_EXON
 from genecad.decode.viterbi import BLOCK
 from genecad.errors import GenecadError
 from genecad.genes import Interval, is_complete_orf, splice
-from genecad.schemes import FRAMED
+from genecad.schemes import DAMAGE_SITES, FRAMED, FRAMED_WITH_DAMAGE, NO_SITE, skipped_row
 from genecad.tokens import N, encode, reverse_complement, to_letters, translate
 
 
@@ -37,7 +53,11 @@ def test_any_scores_give_only_well_formed_genes(seed):
     random = np.random.default_rng(seed)
     tokens = encode(dna(random, 5000))
     tokens[random.integers(0, len(tokens), 20)] = N
-    scores = random.integers(-60, 40, (2, len(tokens), len(FRAMED.channels))).astype(np.int8)
+    for start in random.integers(0, len(tokens), 5):
+        tokens[start : start + 25] = N
+    scheme = FRAMED_WITH_DAMAGE if seed % 2 else FRAMED
+    scores = random.integers(-60, 40, (2, len(tokens), len(scheme.channels))).astype(np.int8)
+    scores[..., len(FRAMED.channels) :][random.random((2, len(tokens))) < 0.97] = NO_SITE
     genes = decode(tokens, scores, min_intron_length=33)
     assert len(genes) > 2
     for gene in genes:
@@ -46,9 +66,18 @@ def test_any_scores_give_only_well_formed_genes(seed):
         assert transcript.partial or is_complete_orf(coding)
         assert "*" not in translate(coding[transcript.phase :])[:-1]
         assert 0 <= transcript.confidence <= min(transcript.cds_confidence) + 0.001 <= 1.001
-        for span in transcript.introns:
-            letters = to_letters(splice(tokens, [span], gene.strand))
-            assert len(letters) >= 33 and letters[:2] in ("GT", "GC") and letters[-2:] == "AG"
+        assert len(transcript.cds_confidence) == len(transcript.cds)
+        spans_gap = "N" * 10 in to_letters(tokens[gene.start : gene.end])
+        assert spans_gap == ("gap" in transcript.cautions)
+        assert "N" * 10 not in to_letters(splice(tokens, transcript.exons, gene.strand))
+        if {"frameshift", "inner_stop"}.isdisjoint(transcript.cautions):
+            for span in transcript.introns:
+                letters = to_letters(splice(tokens, [span], gene.strand))
+                assert len(letters) >= 33 and letters[:2] in ("GT", "GC") and letters[-2:] == "AG"
+                assert N not in (tokens[span.start - 1], tokens[span.end])
+        first, last = transcript.cds[0].start, transcript.cds[-1].end
+        for start, end in transcript.exons:
+            assert end - start >= SHORTEST_UTR_EXON or (end > first and start < last)
     mirrored = decode(reverse_complement(tokens), scores[::-1, ::-1], min_intron_length=33)
     assert sorted((gene.strand, gene.start, gene.end) for gene in genes) == sorted(
         ("+" if gene.strand == "-" else "-", len(tokens) - gene.end, len(tokens) - gene.start)
@@ -184,3 +213,71 @@ def test_two_equally_good_starts_halve_the_confidence(random):
     (transcript,) = decode(tokens, scores, inner_start_cost=0.0)[0].transcripts
     assert transcript.confidence == pytest.approx(0.5, abs=0.1)
     assert transcript.cds_confidence == pytest.approx((transcript.confidence, 1.0), abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("damage", DAMAGE_SITES)
+def test_a_damaged_gene_is_marked_and_skips_the_damage(damage, seed):
+    tokens, scores, _, place = damaged_gene(np.random.default_rng(seed), damage)
+    for (gene,), bases in (
+        (decode(tokens, scores), tokens),
+        (decode(reverse_complement(tokens), scores[::-1, ::-1]), reverse_complement(tokens)),
+    ):
+        (transcript,) = gene.transcripts
+        assert transcript.cautions == ("inner_stop" if damage == "inner_stop" else "frameshift",)
+        assert not transcript.partial and transcript.exons == transcript.cds
+        assert is_complete_orf(splice(bases, transcript.cds, gene.strand))
+        assert transcript.cds_length == (300 if damage == "insertion" else 297)
+        ((start, end),) = transcript.introns
+        assert end - start == 1 + ("insertion", "deletion", "inner_stop").index(damage)
+        assert start - 1 <= (place if gene.strand == "+" else len(tokens) - 1 - place) <= end
+    assert decode(tokens, scores, damage_cost=100) == []
+
+
+@pytest.mark.parametrize("strand", ["+", "-"])
+def test_a_gap_in_an_exon_cuts_a_gene_and_one_in_an_intron_is_marked(random, strand):
+    coding, flank = orf(random, 200), ("gap", dna(random, 200))
+    parts = [("cds", coding[:300]), ("intron", intron(random, 200)), ("cds", coding[300:])]
+    whole, gene = build([flank, *parts, flank], strand)
+    scores, (first, second) = ideal_scores(whole, [gene]), gene.transcripts[0].cds
+
+    def with_gap(start):
+        tokens = whole.copy()
+        tokens[start : start + 20] = N
+        return [each.transcripts[0] for each in decode(tokens, scores, gap_cost=0, partial_cost=1)]
+
+    (spanning,) = with_gap(600)
+    assert spanning.cds == (first, second) and spanning.cautions == ("gap",)
+    left, right = with_gap(350)
+    assert (left.cds, right.cds) == (((200, 350),), ((370, 500), second))
+    five, three = (left, right) if strand == "+" else (right, left)
+    assert (five.lacks_start, five.lacks_stop) == (False, True)
+    assert (three.lacks_start, three.lacks_stop) == (True, False)
+
+
+@pytest.mark.parametrize("length, genes", [(200_000, 1), (2_000_000, 0)])
+def test_an_intron_may_be_long_but_not_endless(random, length, genes):
+    tokens, gene = spliced(random, orf(random, 80), 100, 80)
+    scores, copies = ideal_scores(tokens, [gene], site=24), np.ones(len(tokens), dtype=int)
+    scores[:, 440], copies[440] = skipped_row(FRAMED), length
+    assert len(decode(tokens.repeat(copies), scores.repeat(copies, axis=1))) == genes
+
+
+@pytest.mark.parametrize("ends", ["GTAG", "ATAC"])
+def test_a_hinted_intron_counts_as_a_pair_whatever_its_ends_and_content(random, ends):
+    tokens, gene = spliced(random, orf(random, 200), 301, 20_000)
+    ((start, end),) = gene.transcripts[0].introns
+    scores = ideal_scores(tokens, [gene])[0]
+    scores[start:end] = scores[0]
+    tokens[np.r_[start : start + 2, end - 2 : end]] = encode(ends)
+    decoder = Decoder(FRAMED, DecodeOptions())
+
+    def found(*hints):
+        view = replace(decoder.view("+", tokens, scores), introns=np.array([*hints], INTRON_HINT))
+        return decoder.genes_in("s", view)
+
+    (hinted,) = found((start, end, 10.0))
+    assert structure(hinted) == structure(gene)
+    assert found() == []
+    halves = found((start, end - 30, 10.0), (start + 30, end, 10.0))
+    assert all((start, end) not in each.transcripts[0].introns for each in halves)

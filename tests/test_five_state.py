@@ -26,7 +26,7 @@ from genecad.tokens import encode
 
 
 def decoder(transitions="plant", **options):
-    return Decoder(FIVE_CLASS, DecodeOptions("five-state", transitions=transitions, **options))
+    return Decoder(FIVE_CLASS, DecodeOptions(graph="five-state", transitions=transitions, **options))
 
 
 def path(transitions, logits, strand="+"):

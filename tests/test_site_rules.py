@@ -24,7 +24,7 @@ def test_a_start_costs_more_after_an_open_atg_in_its_frame(seed):
     tokens = encode("".join(words))
     scores = blank_scores(len(tokens))
     scores[..., START] = 0
-    open_frame = re.compile("ATG((?!TAA|TAG|TGA)...){0,99}$")
+    open_frame = re.compile("ATG((?!TAA|TAG|TGA)[ACGT]{3}){0,99}$")
     for strand, bases in zip(STRANDS, (tokens, reverse_complement(tokens)), strict=True):
         view = StrandView(strand, tokens, scores[0], RULES)
         found = np.concatenate([view.read(0, 700).scores, view.read(700, len(view)).scores])

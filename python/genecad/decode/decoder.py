@@ -1,38 +1,33 @@
 """From one strand's scores to its genes, each with a confidence."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import chain, groupby, islice, pairwise
 from pkgutil import resolve_name
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from genecad.decode.graph import Graph, Kind, tabulate
+from genecad.decode.joined import GAP, Block, JoinedStrand
+from genecad.decode.lattice import Lattice, forward_backward
 from genecad.decode.options import GRAPHS, DecodeOptions
 from genecad.decode.posterior import span_probabilities
 from genecad.decode.site_rules import site_rules
 from genecad.decode.strand import ScoreTrack, StrandView
-from genecad.decode.viterbi import best_path
+from genecad.decode.transcripts import coding_exons, transcript_of
+from genecad.decode.viterbi import Run, best_runs
 from genecad.genes import Bases, Gene, Interval, Strand, Transcript
 from genecad.schemes import Scheme
-from genecad.tokens import Tokens, translate
 
 FLANK = 500
-"""Intergenic bases on each side of a gene in which other structures are weighed against it."""
+"""Intergenic rows on each side of a gene in which other structures are weighed against it."""
 CLUSTER_LIMIT = 100_000
-"""Close neighbours are weighed together, as they might be one gene, up to this many bases."""
-
+"""Close neighbours are weighed together, as they might be one gene, up to this many rows."""
 UTR_ENDS = 100
 
-
-class Run(NamedTuple):
-    start: int
-    end: int
-    kind: int
-    first_state: int
+Locus = list[Run]
 
 
 class Decoder:
@@ -48,10 +43,6 @@ class Decoder:
         # structure with fewer UTRs, such as one that a sequence's end cuts.
         utr_cost = options.utr_cost + options.temperature * math.log(UTR_ENDS)
         self.summed = tabulate(build(scheme, replace(options, utr_cost=utr_cost)), scheme)
-        intergenic = np.where(self.tables.kinds == Kind.INTERGENIC, 0.0, -np.inf)
-        self.between_genes = self.summed._replace(
-            initial=np.tile(intergenic, (len(self.tables.initial), 1)), final=intergenic
-        )
 
     def genes(self, name: str, strand: Strand, bases: Bases, scores: ScoreTrack) -> list[Gene]:
         """The genes on one strand of a sequence, in genome order and without IDs."""
@@ -60,107 +51,96 @@ class Decoder:
     def view(self, strand: Strand, bases: Bases, scores: ScoreTrack) -> StrandView:
         return StrandView(strand, bases, scores, self.rules)
 
-    def loci(self, view: StrandView) -> list[list[Run]]:
-        """The runs of each gene on the best path."""
-        if not len(view):
-            return []
-        borders, states = best_path(self.tables, view)
-        columns = borders[:-1], borders[1:], self.tables.kinds[states], states
-        runs = map(Run, *(column.tolist() for column in columns))
-        groups = (list(group) for _, group in groupby(runs, key=lambda run: run.kind > 0))
-        return [locus for locus in groups if any(run.kind == Kind.CDS for run in locus)]
-
     def genes_in(self, name: str, view: StrandView) -> list[Gene]:
-        strand, loci = view.strand, self.loci(view)
+        strand = self.joined(view)
         genes = [
-            Gene("", name, strand, [transcript])
-            for region, cluster in _clusters(loci, len(view))
-            for transcript in self._transcripts(view, region, cluster)
+            Gene("", name, view.strand, [transcript])
+            for region, cluster in _clusters(self._loci(strand), len(strand))
+            for transcript in self._transcripts(strand, region, cluster)
         ]
-        return genes if strand == "+" else genes[::-1]
+        return genes if view.strand == "+" else genes[::-1]
+
+    def joined(self, view: StrandView) -> JoinedStrand:
+        lengths = view.introns["end"] - view.introns["start"]
+        introns = view.introns[lengths >= self.options.min_intron_length]
+        return JoinedStrand(replace(view, introns=introns), self.tables)
+
+    def loci(self, view: StrandView) -> list[Locus]:
+        """The runs of each gene on the best path, in positions from the strand's 5' end."""
+        strand, found = self.joined(view), []
+        for locus in self._loci(strand):
+            spans = strand.breaks.positions([run[:2] for run in locus]).tolist()
+            found.append(
+                [Run._make((*span, *run[2:])) for span, run in zip(spans, locus, strict=True)]
+            )
+        return found
+
+    def lattice(self, strand: JoinedStrand, start: int, end: int, temperature: float) -> Lattice:
+        """From one position between genes to another. Its rows are positions too."""
+        first, last = strand.breaks.rows((start, end - 1)).tolist()
+        lattice = forward_backward(self.summed, strand, first, last + 1, temperature)
+        return lattice._replace(rows=strand.breaks.positions(lattice.rows))
+
+    def _loci(self, strand: JoinedStrand) -> Iterator[Locus]:
+        groups = groupby(best_runs(self.tables, strand), key=lambda run: run.kind > 0)
+        loci = (list(group) for _, group in groups)
+        return (locus for locus in loci if any(run.kind == Kind.CDS for run in locus))
 
     def _transcripts(
-        self, view: StrandView, region: Interval, loci: list[list[Run]]
+        self, strand: JoinedStrand, region: Interval, loci: list[Locus]
     ) -> Iterator[Transcript]:
-        stretch = view.read(*region)
-        kinds = np.zeros(len(stretch.bases), dtype=np.uint8)
-        spans = []
+        block, origin = strand.read(*region), region.start
+        turns, found, counts = [(origin, 0)], [], []
         for locus in loci:
-            for run in locus:
-                kinds[run.start - region.start : run.end - region.start] = run.kind
-            coding = [run[:2] for run in locus if run.kind == Kind.CDS]
-            spans += [(coding[0][0], coding[-1][1]), *coding]
-        tables = self.summed._replace(
-            initial=(self.between_genes if region.start > 0 else self.summed).initial,
-            final=(self.between_genes if region.end < len(view) else self.summed).final,
-        )
+            turns += [*((run.start, run.kind) for run in locus), (locus[-1].end, 0)]
+            coding = coding_exons(locus)
+            found += [(coding[0][0], coding[-1][1]), *coding]
+            counts.append(len(coding))
+        spans = np.array(found)
         # One more base on each side, so that a longer exon does not count as agreeing.
-        bordered = (np.array(spans) + np.array([-1, 1]) - region.start).clip(0, len(kinds))
-        posteriors = span_probabilities(tables, stretch, kinds, bordered, self.options.temperature)
-        losses = self._site_losses(stretch.scores, np.array(spans) - region.start)
-        chances = zip(posteriors.tolist(), losses.tolist(), strict=True)
-        for locus in loci:
-            cds = [run for run in locus if run.kind == Kind.CDS]
-            coding_bases = np.concatenate(
-                [stretch.bases[run.start - region.start : run.end - region.start] for run in cds]
-            )
-            transcript = self._transcript(view, locus, cds, coding_bases)
-            (whole, _), exons = next(chances), list(islice(chances, len(cds)))
-            mean_loss = sum(loss for _, loss in exons) / len(exons)
-            transcript.confidence = confidence = self._confidence(whole, mean_loss)
-            by_exon = tuple(max(self._confidence(*exon), confidence) for exon in exons)
-            transcript.cds_confidence = by_exon if view.strand == "+" else by_exon[::-1]
-            if transcript.cds_length - transcript.phase >= 3:
+        bordered = (spans + np.array([-1, 1])).clip(*region)
+        lattice = forward_backward(self.summed, strand, *region, self.options.temperature)
+        borders, kinds = np.array(turns).T
+        posteriors = span_probabilities(self.summed, lattice, borders, kinds, bordered)
+        losses = self._site_losses(block, spans - origin)
+        chances, bases = zip(posteriors.tolist(), losses.tolist(), strict=True), block.bases
+        for locus, count in zip(loci, counts, strict=True):
+            (whole, _), exons = next(chances), list(islice(chances, count))
+            if made := transcript_of(
+                self.graph, strand, locus, lambda start, end: bases[start - origin : end - origin]
+            ):
+                transcript, holders = made
+                mean_loss = sum(loss for _, loss in exons) / count
+                transcript.confidence = confidence = self._confidence(whole, mean_loss)
+                by_exon = (max(self._confidence(*exons[each]), confidence) for each in holders)
+                transcript.cds_confidence = tuple(by_exon)
                 yield transcript
 
-    def _site_losses(self, scores: NDArray, spans: NDArray) -> NDArray:
+    def _site_losses(self, block: Block, spans: NDArray) -> NDArray:
         """The mean cross-entropy, in nats, of the best site at each of a span's two borders."""
         if not self.scheme.sites:
             return np.zeros(len(spans))
-        beside = (spans[..., None] + np.array([-1, 0])).clip(0, len(scores) - 1)
-        best = scores[beside, len(self.scheme.content) :].max(axis=(2, 3))
-        inside = (spans > 0) & (spans < len(scores))
-        return (np.logaddexp(0, -self.scheme.site_step * best) * inside).mean(axis=1)
-
-    def _transcript(
-        self, view: StrandView, locus: list[Run], cds: list[Run], coding_bases: Tokens
-    ) -> Transcript:
-        exons = []
-        for intronic, group in groupby(
-            locus, lambda run: run.kind in (Kind.INTRON, Kind.UTR_INTRON)
-        ):
-            if not intronic:
-                parts = list(group)
-                exons.append(view.on_genome(parts[0].start, parts[-1].end))
-        phase = -self.graph.states[cds[0].first_state].codon_place % 3
-        # A graph that knows no frame can run through a stop, and that is no complete gene.
-        codons, spare = divmod(len(coding_bases) - phase, 3)
-        protein = translate(coding_bases[phase:])
-        return Transcript(
-            id="",
-            exons=tuple(sorted(exons)),
-            cds=tuple(sorted(view.on_genome(run.start, run.end) for run in cds)),
-            phase=phase,
-            lacks_start=phase > 0 or not protein.startswith("M"),
-            lacks_stop=spare > 0 or protein.find("*") != codons - 1,
-        )
+        beside = (spans[..., None] + np.array([-1, 0])).clip(0, len(block.scores) - 1)
+        best = block.scores[beside, len(self.scheme.content) :].max(axis=(2, 3))
+        at_gap = (block.flags[beside] & GAP).any(axis=2)
+        has_site = (spans > 0) & (spans < len(block.scores)) & ~at_gap
+        return (np.logaddexp(0, -self.scheme.site_step * best) * has_site).mean(axis=1)
 
     def _confidence(self, posterior: float, site_loss: float) -> float:
         """A posterior is high wherever the graph leaves no rival, so weak sites lower it."""
         return round(posterior * math.exp(-self.options.site_loss_weight * site_loss), 3)
 
 
-def _clusters(loci: list[list[Run]], length: int) -> Iterator[tuple[Interval, list[list[Run]]]]:
+def _clusters(loci: Iterable[Locus], length: int) -> Iterator[tuple[Interval, list[Locus]]]:
     """Groups of loci, each with a region that begins and ends between genes."""
-    cluster: list[list[Run]] = []
+    cluster: list[Locus] = []
     start = end = 0
-    for index, locus in enumerate(loci):
+    for locus, following in pairwise(chain(loci, [[]])):
         if not cluster:
             start = max(locus[0].start - FLANK, end - 1, 0)
         cluster.append(locus)
-        last = index + 1 == len(loci)
-        gap = (length if last else loci[index + 1][0].start) - locus[-1].end
-        if last or gap > 2 * FLANK or locus[-1].end - start > CLUSTER_LIMIT:
-            end = locus[-1].end + min(FLANK, gap if last else (gap + 1) // 2)
+        gap = (following[0].start if following else length) - locus[-1].end
+        if not following or gap > 2 * FLANK or locus[-1].end - start > CLUSTER_LIMIT:
+            end = locus[-1].end + min(FLANK, (gap + 1) // 2 if following else gap)
             yield Interval(start, end), cluster
             cluster = []

@@ -18,9 +18,8 @@ from genecad.tokens import LETTERS
 
 MICRO_EXON = 9
 """Coding exons shorter than this pay `micro_exon_cost`."""
-STRIDE = 64
 UNKNOWN_BASE_COST = 1.0
-"""An ambiguous base leaves a gene whole, but a CDS cannot run through an assembly gap."""
+"""An ambiguous base leaves a gene whole."""
 
 # What has been read of the current codon ("x" cannot lead to a stop) -> letters -> what follows.
 CODON_STEPS = {
@@ -39,6 +38,7 @@ BASES_READ = {"start A": 1, "T": 1, "x": 1, "start AT": 2, "TA": 2, "TG": 2, "xx
 LAST_LETTER = {"start A": "A", "T": "T", "x": "ACGN", "TA": "A", "TG": "G"}
 DONOR = ((0, "G"), (1, "TC"))
 ACCEPTOR = ((-2, "A"), (-1, "G"))
+KNOWN = "ACGT"
 
 
 class GeneState(NamedTuple):
@@ -72,37 +72,41 @@ def gene_grammar(scheme: Scheme, options: DecodeOptions) -> Graph:
             edges.append(Edge(source, numbers[target], *rest))  # type: ignore[arg-type]
     states = tuple(_state(state, options) for state in found)
     weights = options.content_weight, options.site_weight
-    return Graph(states, tuple(edges), *weights, options.beam, STRIDE if scheme.sites else 1)
+    return Graph(states, tuple(edges), *weights, options.beam, bool(scheme.sites), options.gap_cost)
 
 
 def _transitions(state: GeneState, options: DecodeOptions) -> Iterator[Transition]:
     read = BASES_READ.get(state.codon, 0)
     if state.kind in (Kind.INTRON, Kind.UTR_INTRON):
-        yield Transition(state._replace(length=min(state.length + 1, options.min_intron_length)))
+        longer = state._replace(length=min(state.length + 1, options.min_intron_length))
+        yield Transition(longer, -1 / options.intron_decay)
         if state.length == options.min_intron_length:
             acceptor = f"acceptor{read}" if state.kind == Kind.INTRON else "utr_acceptor"
             for step in _into_exon(state, options):
-                yield step._replace(bases=step.bases + ACCEPTOR, exit_site=acceptor)
+                yield step._replace(bases=(*step.bases, *ACCEPTOR, (0, KNOWN)), exit_site=acceptor)
         return
     if state == INTERGENIC:
         yield Transition(INTERGENIC)
         yield from _into_exon(state, options)
         return
     if state.kind > Kind.CDS:
-        state = state._replace(kind=Kind.CDS)
+        yield from _into_exon(state._replace(kind=Kind.CDS), options)
+        return
     yield from _into_exon(state, options)
     if state.codon == "stopped":
         yield Transition(INTERGENIC)
+    donor = ((-1, KNOWN), *DONOR)
     if state.codon in ("before start", "stopped"):
-        yield Transition(GeneState(Kind.UTR_INTRON, state.codon, 1), 0.0, DONOR, "utr_donor")
+        yield Transition(GeneState(Kind.UTR_INTRON, state.codon, 1), 0.0, donor, "utr_donor")
     else:
         cost = options.intron_cost + options.micro_exon_cost * (state.length < MICRO_EXON)
-        yield Transition(GeneState(Kind.INTRON, state.codon, 1), -cost, DONOR, f"donor{read}")
+        yield Transition(GeneState(Kind.INTRON, state.codon, 1), -cost, donor, f"donor{read}")
 
 
 def _into_exon(state: GeneState, options: DecodeOptions) -> Iterator[Transition]:
     if state.codon == "before start":
-        yield Transition(UTR5, -options.utr_cost * (state == INTERGENIC))
+        weight = options.content_weight * options.utr5_bias
+        yield Transition(UTR5, weight - options.utr_cost * (state == INTERGENIC))
     if state.codon == "stopped":
         yield Transition(UTR3, -options.utr_cost * (state.kind == Kind.CDS))
     length = min(state.length + 1, MICRO_EXON) if state.kind == Kind.CDS else 1
@@ -124,14 +128,15 @@ def _damage(state: GeneState, options: DecodeOptions) -> Iterator[Transition]:
     steps = CODON_STEPS[state.codon]
     if state.kind != Kind.CDS or state.length < MICRO_EXON or "N" not in steps:
         return
+    # The exon's length starts again, which keeps two places of damage apart.
     weight = -options.damage_cost
-    yield Transition(state._replace(kind=Kind.INSERTION), weight, site="insertion")
+    yield Transition(GeneState(Kind.INSERTION, state.codon, 1), weight, site="insertion")
     for letters, codon in CODON_STEPS[steps["N"]].items():
-        target = GeneState(Kind.DELETION, codon, MICRO_EXON)
+        target = GeneState(Kind.DELETION, codon, 1)
         yield Transition(target, weight, ((0, letters),), "deletion")
     for letters, codon in steps.items():
         if codon == "stopped":
-            target = GeneState(Kind.INNER_STOP, "whole", MICRO_EXON)
+            target = GeneState(Kind.INNER_STOP, "whole", 1)
             yield Transition(target, weight, ((0, letters),), "inner_stop")
 
 

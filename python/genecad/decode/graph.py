@@ -2,12 +2,15 @@
 
 A path has one state per base. Its score is the sum of the first state's `initial`, the last
 state's `final`, each state's content score at its base, and each edge's weight and site scores.
+A gap in the assembly lies in an intron or between genes. A path may end before it and begin anew
+after it, as at the ends of the sequence.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,10 +27,13 @@ NO_CHANNEL = -1
 MOST_SITES = 16
 SITE_BIT = len(LETTERS) * (CONTEXT_BEFORE + 1 + CONTEXT_AFTER)
 EXIT_SITE_BIT = SITE_BIT + MOST_SITES
-# Two more bits say that a site can be used at either base, and that the base is clearly intergenic.
-NEAR_SITE_BIT, INTERGENIC_BIT = EXIT_SITE_BIT + MOST_SITES, EXIT_SITE_BIT + MOST_SITES + 1
-INTERGENIC_MARGIN = 4.0
-"""In nats. A base far from sites is clearly intergenic if every other class is this far behind."""
+# Three more say that the row is a break, that it is no gap, and that the row before is none.
+BREAK_BIT, NO_GAP_BIT, NO_GAP_BEFORE_BIT = (EXIT_SITE_BIT + MOST_SITES + bit for bit in range(3))
+# The arcs from a state on a base come in three groups: those that are always worth a test, those
+# that need a site, and those that need a gap.
+ARC_GROUPS = 3
+GRAIN = 2.0**-32
+"""Weights are multiples of this, so that sums are exact and a tie is one wherever it lies."""
 
 
 class Kind(IntEnum):
@@ -41,6 +47,10 @@ class Kind(IntEnum):
     DELETION = 6
     INSERTION = 7
     INNER_STOP = 8
+
+
+INTRONS = (Kind.UTR_INTRON, Kind.INTRON)
+NO_EXON = (Kind.INTERGENIC, *INTRONS)
 
 
 @dataclass(frozen=True)
@@ -77,16 +87,12 @@ class Graph:
     content_weight: float = 1.0
     site_weight: float = 1.0
     beam: float = math.inf
-    """A path is dropped once it falls this far behind the best, unless it is intergenic.
-
-    At clearly intergenic bases, Viterbi also drops all paths if the intergenic one leads.
-    """
-    stride: int = 1
-    """With a finite beam, paths may keep their kind for this many bases without being compared.
-
-    Above 1, it needs a graph in which only sites, and the borders of intergenic sequence, offer a
-    path a choice.
-    """
+    """A path is dropped once it falls this far behind the best, unless it is intergenic."""
+    sparse: bool = False
+    """Only sites, and the borders of intergenic sequence, offer a path a choice. With a finite
+    beam, paths are then compared only there."""
+    gap_cost: float = 0.0
+    """Paid for each side of a gap that cuts a coding region, on top of a sequence end's cost."""
 
 
 ARC = np.dtype(
@@ -106,9 +112,12 @@ class Tables(NamedTuple):
     """A graph bound to a scheme's channels, as the compiled loops read it."""
 
     first_arc: NDArray[np.int32]
-    """The arcs that leave state s for base b start at index 2 * (5 * s + b), and those of them
-    that need a site at the next index."""
+    """The groups of arcs that leave state s for base b start at index 3 * (5 * s + b)."""
     arcs: NDArray[np.void]
+    extensions: NDArray[np.void]
+    """At 5 * s + b, the arc that keeps the kind of state s on base b, or one of weight -inf."""
+    steady: NDArray[np.int32]
+    """The state in which extending each one ends up for good, whatever the bases. Else -1."""
     kinds: NDArray[np.uint8]
     contents: NDArray[np.int16]
     initial: NDArray[np.float64]
@@ -118,76 +127,95 @@ class Tables(NamedTuple):
     site_scale: float
     beam: float
     first_site: int
-    intergenic_limit: int
-    """The highest score that another class may have at a clearly intergenic base."""
-    stride: int
-    extensions: NDArray[np.void]
-    """At 5 * s + b, the arc that keeps the kind of state s on base b, or one of weight -inf."""
-    neighbours: NDArray[np.uint16]
-    """The channels of the classes that border on intergenic sequence without a site."""
+    sparse: bool
+    choices: NDArray[np.bool_]
+    """For each site, whether paths have a choice at its base, and whether at the next."""
+    neighbours: NDArray[np.int64]
+    """The states that border on intergenic sequence without a site."""
 
 
 def tabulate(graph: Graph, scheme: Scheme) -> Tables:
-    contents = [scheme.channel(state.content) for state in graph.states]
+    states, letters = graph.states, len(LETTERS)
+    contents = [scheme.channel(state.content) for state in states]
     if None in contents:
-        lacking = graph.states[contents.index(None)].content
+        lacking = states[contents.index(None)].content
         raise GenecadError(f"this graph needs the class {lacking!r}, which the model lacks")
 
-    def site_channel(site: str | None) -> int:
-        channel = scheme.channel(site) if site else None
-        return NO_CHANNEL if channel is None else channel
-
-    groups: list[list[tuple]] = [[] for _ in range(2 * len(graph.states) * len(LETTERS))]
-    extensions = np.zeros(len(graph.states) * len(LETTERS), dtype=ARC)
-    extensions["weight"], extensions["target"] = (
-        -math.inf,
-        np.arange(len(extensions)) // len(LETTERS),
-    )
+    groups: list[list[tuple]] = [[] for _ in range(ARC_GROUPS * len(states) * letters)]
+    extensions = np.zeros((len(states), letters), dtype=ARC)
+    extensions["weight"], extensions["target"] = -math.inf, np.arange(len(states))[:, None]
     neighbours = set()
-    for edge in graph.edges:
-        forbidden = 0
-        for offset, letters in edge.bases:
+    for edge, needs in (*((edge, 0) for edge in graph.edges), *_gap_edges(graph)):
+        channels = (scheme.channel(site) if site else None for site in (edge.site, edge.exit_site))
+        sites = [NO_CHANNEL if channel is None else channel for channel in channels]
+        kinds = states[edge.source].kind, states[edge.target].kind
+        forbidden = needs | (kinds[1] not in NO_EXON) << BREAK_BIT
+        for offset, allowed in edge.bases:
             for base, letter in enumerate(LETTERS):
-                forbidden |= (letter not in letters) << context_bit(offset, base)
-        sites = site_channel(edge.site), site_channel(edge.exit_site)
+                forbidden |= (letter not in allowed) << context_bit(offset, base)
         for channel, first_bit in zip(sites, (SITE_BIT, EXIT_SITE_BIT), strict=True):
             if channel != NO_CHANNEL:
                 forbidden |= 1 << first_bit + channel - len(scheme.content)
-        arc = (edge.weight, forbidden, edge.target, contents[edge.target], *sites)
-        needs_site = max(sites) != NO_CHANNEL
-        kinds = graph.states[edge.source].kind, graph.states[edge.target].kind
-        if not needs_site and Kind.INTERGENIC in kinds and Kind.CDS not in kinds:
-            neighbours |= {contents[edge.source], contents[edge.target]} - {contents[0]}
-        for base in range(len(LETTERS)):
+        arc = (_rounded(edge.weight), forbidden, edge.target, contents[edge.target], *sites)
+        group = 2 if needs else int(max(sites) != NO_CHANNEL)
+        if not group and Kind.INTERGENIC in kinds and Kind.CDS not in kinds:
+            neighbours |= {edge.source, edge.target} - {0}
+        for base in range(letters):
             if not forbidden >> context_bit(0, base) & 1:
-                groups[2 * (edge.source * len(LETTERS) + base) + needs_site].append(arc)
-                if not needs_site and kinds[0] == kinds[1]:
-                    extensions[edge.source * len(LETTERS) + base] = arc
+                groups[ARC_GROUPS * (edge.source * letters + base) + group].append(arc)
+                if not group and kinds[0] == kinds[1]:
+                    extensions[edge.source, base] = arc
+    arcs = np.array([arc for group in groups for arc in group], dtype=ARC)
+    site_channels = np.arange(len(scheme.content), len(scheme.channels))
+    lasts_one_base = np.isinf(extensions["weight"]).all(axis=1)[arcs["target"]]
+    before_choices = np.concatenate([arcs["exit_site"], arcs["site"][lasts_one_base]])
+    initial = [
+        [each.initial if letter in each.initial_letters else -math.inf for each in states]
+        for letter in LETTERS
+    ]
     return Tables(
         first_arc=np.cumsum([0, *map(len, groups)]).astype(np.int32),
-        arcs=np.array([arc for group in groups for arc in group], dtype=ARC),
-        kinds=np.array([state.kind for state in graph.states], dtype=np.uint8),
+        arcs=arcs,
+        extensions=extensions.ravel(),
+        steady=_steady_states(extensions),
+        kinds=np.array([state.kind for state in states], dtype=np.uint8),
         contents=np.array(contents, dtype=np.int16),
-        initial=np.array(
-            [
-                [
-                    each.initial if letter in each.initial_letters else -math.inf
-                    for each in graph.states
-                ]
-                for letter in LETTERS
-            ],
-            dtype=np.float64,
-        ),
-        final=np.array([state.final for state in graph.states], dtype=np.float64),
-        content_scale=graph.content_weight * scheme.content_step,
-        site_scale=graph.site_weight * scheme.site_step,
+        initial=_rounded(np.array(initial)),
+        final=_rounded(np.array([state.final for state in states])),
+        content_scale=float(_rounded(graph.content_weight * scheme.content_step)),
+        site_scale=float(_rounded(graph.site_weight * scheme.site_step)),
         beam=float(graph.beam),
         first_site=len(scheme.content),
-        intergenic_limit=-round(INTERGENIC_MARGIN / scheme.content_step),
-        stride=graph.stride,
-        extensions=extensions,
-        neighbours=np.array(sorted(neighbours), dtype=np.uint16),  # type: ignore[type-var]
+        sparse=graph.sparse,
+        choices=np.column_stack(
+            [np.isin(site_channels, each) for each in (arcs["site"], before_choices)]
+        ),
+        neighbours=np.array(sorted(neighbours), dtype=np.int64),
     )
+
+
+def _gap_edges(graph: Graph) -> Iterator[tuple[Edge, int]]:
+    """Each with the bit of a context that closes it."""
+    for number, state in enumerate(graph.states[1:], 1):
+        cost = graph.gap_cost * (state.kind >= Kind.INTRON)
+        if state.final > -math.inf:
+            yield Edge(number, 0, state.final - cost), 1 << NO_GAP_BIT
+        if state.initial > -math.inf:
+            edge = Edge(0, number, state.initial - cost, ((0, state.initial_letters),))
+            yield edge, 1 << NO_GAP_BEFORE_BIT
+
+
+def _steady_states(extensions: NDArray) -> NDArray[np.int32]:
+    blind = (extensions == extensions[:, :1]).all(axis=1) & (extensions["weight"][:, 0] > -math.inf)
+    following = np.append(np.where(blind, extensions["target"][:, 0].astype(np.int32), -1), -1)
+    reached = following
+    for _ in range(len(following).bit_length()):
+        reached = reached[reached]
+    return np.where(following[reached] == reached, reached, -1)[:-1].astype(np.int32)
+
+
+def _rounded(nats: Any) -> Any:
+    return np.rint(nats / GRAIN) * GRAIN
 
 
 def context_bit(offset: int, base: int) -> int:

@@ -5,42 +5,43 @@ from numba import njit
 from numpy.typing import NDArray
 
 from genecad.decode.graph import Kind, Tables
-from genecad.decode.lattice import Lattice, flushed, forward_backward
-from genecad.decode.steps import decision_points
-from genecad.decode.strand import Stretch
+from genecad.decode.lattice import Lattice, flushed
 
 
 def span_probabilities(
-    tables: Tables,
-    stretch: Stretch,
-    kinds: NDArray[np.uint8],
-    spans: NDArray[np.int64],
-    temperature: float = 1.0,
+    tables: Tables, lattice: Lattice, borders: NDArray, kinds: NDArray, spans: NDArray
 ) -> NDArray[np.float64]:
-    """For each span (start, end), the probability that it has the coding structure of `kinds`.
+    """For each span of rows (start, end), the probability that it has a path's coding structure.
 
-    Paths agree at a base when both are in a CDS, both in an intron, or both in neither.
+    The path is of `kinds[i]` from row `borders[i]`. Paths agree at a base when both are in a CDS,
+    both in an intron, or both in neither.
     """
-    lattice = forward_backward(tables, stretch, decision_points(tables, stretch, 0), temperature)
-    outside = Kind.INTRON - 1
-    node_classes = tables.kinds.clip(outside, Kind.CDS).take(lattice.states)
-    classes = kinds.take(lattice.rows[:-1]).clip(outside, Kind.CDS)
+    lowest, highest = np.uint8(Kind.INTRON - 1), np.uint8(Kind.CDS)
+    node_classes = tables.kinds.clip(lowest, highest).take(lattice.states)
+    classes = kinds.astype(np.uint8).clip(lowest, highest)
+    classes = classes[borders.searchsorted(lattice.rows[:-1], side="right") - 1]
     # No path changes its class between points, so each base goes by the last one.
     steps = lattice.rows.searchsorted(spans - (0, 1), side="right") - 1
-    return _agreement(lattice, node_classes, classes, steps)
+    probabilities, agreeing = np.zeros(len(spans)), np.empty_like(lattice.marginals)
+    _agreement(lattice, node_classes, classes, steps, agreeing, probabilities)
+    return np.minimum(probabilities, 1.0)
 
 
 @njit(cache=True, nogil=True)
 def _agreement(
-    lattice: Lattice, node_classes: NDArray, classes: NDArray, spans: NDArray
-) -> NDArray[np.float64]:
+    lattice: Lattice,
+    node_classes: NDArray,
+    classes: NDArray,
+    spans: NDArray,
+    agreeing: NDArray,
+    probabilities: NDArray,
+) -> None:
     """`classes` has one for each decision point, and each span has its first and its last one."""
     _, links, first_link, first_node, _, marginals, _ = lattice
-    agreeing = np.empty_like(marginals)
-    probabilities = np.zeros(len(spans))
     for index in range(len(spans)):
-        start, last = spans[index]
-        agreeing[first_node[start] : first_node[last]] = 0
+        start, last = spans[index, 0], spans[index, 1]
+        for node in range(first_node[start], first_node[last]):
+            agreeing[node] = 0
         for node in range(first_node[last], first_node[last + 1]):
             agreeing[node] = marginals[node]
         for row in range(last, start, -1):
@@ -50,4 +51,3 @@ def _agreement(
                     agreeing[link.source] += flushed(agreeing[link.target] * link.share)
         for node in range(first_node[start], first_node[start + 1]):
             probabilities[index] += agreeing[node] * (node_classes[node] == classes[start])
-    return np.minimum(probabilities, 1.0)

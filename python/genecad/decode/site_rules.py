@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from genecad.decode.options import DecodeOptions
 from genecad.schemes import FRAMED, NO_SITE, SITE_FLOOR, Scheme, Scores
-from genecad.tokens import A, G, T, Tokens
+from genecad.tokens import AMINO_ACIDS, A, G, N, T, Tokens
 
 START, STOP, DONORS, ACCEPTORS = map(
     FRAMED.channels.index, ("start", "stop", "donor0", "acceptor0")
@@ -17,6 +17,7 @@ PHASES = 4
 """Three in coding sequence, and one for UTRs."""
 SCANNED_BASES = 300
 """How far upstream of a start codon another is looked for."""
+IS_STOP = np.array([amino_acid == "*" for amino_acid in AMINO_ACIDS])
 FLOOR = round(SITE_FLOOR / FRAMED.site_step)
 
 BONUS = np.dtype([("position", np.int64), ("channel", np.int16), ("nats", np.float32)], align=True)
@@ -31,22 +32,41 @@ class SiteRules(NamedTuple):
 
 def site_rules(scheme: Scheme, options: DecodeOptions) -> SiteRules | None:
     """None if they would change nothing."""
-    rules = SiteRules(round(options.inner_start_cost / scheme.site_step), options.phase_weight)
+    rules = SiteRules(
+        round(options.inner_start_cost / scheme.site_step), float(options.phase_weight)
+    )
     return rules if scheme.sites and rules != (0, 1) else None
 
 
+def rows_with_sites(scores: Scores) -> NDArray[np.int64]:
+    """The rows of a framed scheme's scores at which any site is open."""
+    # Two words of eight bytes cover a row's sites, and are many times faster to compare.
+    closed, width = np.full(8, NO_SITE, np.int8).view(np.int64)[0], scores.shape[1]
+    first, last = (scores[:, at : at + 8].view(np.int64)[:, 0] for at in (START, width - 8))
+    return np.flatnonzero((first != closed) | (last != closed))
+
+
+def apply_site_rules(rules: SiteRules, bases: Tokens, scores: Scores) -> None:
+    """Changes `scores`. Both run from 5' to 3', and `bases` begin `SCANNED_BASES` earlier."""
+    _apply(*rules, bases, rows_with_sites(scores), scores)
+
+
 @njit(cache=True, nogil=True)
-def apply_site_rules(rules: SiteRules, bases: Tokens, positions: NDArray, scores: Scores) -> None:
-    """Changes `scores`, whose row i belongs to `bases[positions[i]]`. Both run from 5' to 3'."""
-    for number in range(len(scores)):
-        row = scores[number]
-        if row[START] != NO_SITE and _follows_a_start(bases, positions[number]):
-            row[START] = max(row[START] - rules.inner_start_cost, NO_SITE + 1)
-        for first in (DONORS, ACCEPTORS):
-            best = max(row[first], row[first + 1], row[first + 2], row[first + 3])
-            for channel in range(first, first + PHASES * (best != NO_SITE)):
-                if row[channel] != NO_SITE:
-                    row[channel] = best + np.rint(rules.phase_weight * (row[channel] - best))
+def _apply(
+    inner_start_cost: int, phase_weight: float, bases: Tokens, rows: NDArray, scores: Scores
+) -> None:
+    for row in rows:
+        if scores[row, START] != NO_SITE and _follows_a_start(bases, row + SCANNED_BASES):
+            scores[row, START] = max(scores[row, START] - inner_start_cost, NO_SITE + 1)
+        for first in range(DONORS, ACCEPTORS + 1, PHASES):
+            best = NO_SITE
+            for channel in range(first, first + PHASES):
+                best = max(best, scores[row, channel])
+            for channel in range(first, first + PHASES):
+                if scores[row, channel] != NO_SITE:
+                    scores[row, channel] = best + round(
+                        phase_weight * (scores[row, channel] - best)
+                    )
 
 
 def add_bonuses(scores: Scores, rows: NDArray, bonuses: NDArray) -> None:
@@ -58,11 +78,12 @@ def add_bonuses(scores: Scores, rows: NDArray, bonuses: NDArray) -> None:
 
 @njit(inline="always")
 def _follows_a_start(bases: Tokens, position: int) -> bool:
-    """Whether an ATG lies upstream in the same frame, with no stop codon between."""
-    for at in range(position - 3, max(0, position - SCANNED_BASES) - 1, -3):
+    """Whether an ATG lies upstream in the same frame, with no stop codon or N between."""
+    for at in range(position - 3, position - SCANNED_BASES - 1, -3):
         first, second, third = bases[at], bases[at + 1], bases[at + 2]
         if first == A and second == T and third == G:
             return True
-        if first == T and ((second == A and third in (A, G)) or (second == G and third == A)):
+        codon = 16 * first + 4 * second + third
+        if (first | second | third) >= N or IS_STOP[codon]:
             return False
     return False

@@ -19,6 +19,10 @@ class ScoreTrack(Protocol):
     def __getitem__(self, span: slice, /) -> NDArray: ...
 
 
+INTRON_HINT = np.dtype([("start", np.int64), ("end", np.int64), ("nats", np.float64)])
+"""A path that takes exactly this intron earns `nats`, whatever its length and end letters."""
+
+
 class Stretch(NamedTuple):
     bases: Tokens
     flanked: Tokens
@@ -34,6 +38,8 @@ class StrandView:
     rules: SiteRules | None = None
     bonuses: NDArray = field(default_factory=lambda: np.empty(0, BONUS))
     """Sorted by position, with at most one for a site."""
+    introns: NDArray = field(default_factory=lambda: np.empty(0, INTRON_HINT))
+    """Sorted by start. Positions count from the 5' end, like those of the bonuses."""
 
     def __len__(self) -> int:
         return len(self.bases)
@@ -51,12 +57,12 @@ class StrandView:
         if self.strand == "-":
             bases, scores = reverse_complement(bases), reversed_rows(scores)
         else:
-            scores = np.array(scores, order="C")
+            scores = np.require(scores, requirements=["C", "O", "W"])  # A copy, unless it is one.
         wide = np.full(SCANNED_BASES + end - start + CONTEXT_AFTER, N, dtype=np.uint8)
         # A token that is no letter, such as the mark of a cut, is read as N.
         wide[wide_start - start + SCANNED_BASES :][: len(bases)] = np.minimum(bases, N)
         if self.rules:
-            apply_site_rules(self.rules, wide, np.arange(end - start) + SCANNED_BASES, scores)
+            apply_site_rules(self.rules, wide, scores)
         bonuses = self.bonuses[slice(*self.bonuses["position"].searchsorted((start, end)))]
         if len(bonuses):
             add_bonuses(scores, bonuses["position"] - start, bonuses)

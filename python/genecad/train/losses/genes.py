@@ -16,13 +16,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from genecad.decode.decoder import Decoder
-from genecad.decode.gaps import assembly_gaps
 from genecad.decode.graph import NO_CHANNEL, Kind, Tables
+from genecad.decode.joined import JoinedStrand
 from genecad.decode.lattice import Lattice, flushed, forward_backward
 from genecad.decode.options import DecodeOptions
-from genecad.decode.steps import decision_points
 from genecad.decode.strand import StrandView
-from genecad.labels import ANY_NONCODING, CDS0, SITE_BITS, SITE_SHIFT, Labels
+from genecad.labels import ANY_CONTENT, ANY_NONCODING, CDS0, SITE_BITS, SITE_SHIFT, Labels
 from genecad.models.framed import quantize_framed
 from genecad.schemes import FRAMED, Scheme, Scores, skipped_row
 from genecad.tokens import N, Tokens
@@ -55,8 +54,8 @@ class GeneLoss:
     def __init__(self, options: DecodeOptions, scheme: Scheme, weight: float) -> None:
         """At a `weight` of 1, a nat costs as much as in the cross-entropy of a site."""
         self.weight, self.temperature = weight * SITE_WEIGHT, options.temperature
-        # Damage is as common in training as the network's scores say.
-        decoder = Decoder(scheme, replace(options, damage_cost=0.0))
+        # Damage and cut genes are as common in training as the network's scores say.
+        decoder = Decoder(scheme, replace(options, damage_cost=0.0, gap_cost=0.0))
         self.tables, self.rules, self.skipped = decoder.summed, decoder.rules, skipped_row(scheme)
 
     @torch.compiler.disable
@@ -74,39 +73,33 @@ class GeneLoss:
         chances = np.repeat(missing.tolist(), logits.shape[1])
         offsets = range(0, logits.numel(), math.prod(logits.shape[2:]))
         with ThreadPoolExecutor(min(MOST_THREADS, torch.get_num_threads())) as pool:
-            found = pool.map(self._of_strand, *columns, chances, offsets)
-            contigs = [each for strand in found for each in strand]
-        slopes = logits.new_zeros(logits.numel(), dtype=torch.float32)
-        if contigs:
-            _, indices, values = zip(*contigs, strict=True)
-            sparse = (torch.from_numpy(np.concatenate(each)) for each in (indices, values))
-            slopes.index_add_(0, *(each.to(logits.device) for each in sparse))
-        linear = (logits * slopes.view(logits.shape)).sum()
-        total = sum(each.loss for each in contigs)
+            totals, *sparse = zip(
+                *pool.map(self._of_strand, *columns, chances, offsets), strict=True
+            )
+        indices, values = (
+            torch.from_numpy(np.concatenate(each)).to(logits.device) for each in sparse
+        )
+        slopes = values.new_zeros(logits.numel()).index_add_(0, indices, values)
+        linear, total = (logits * slopes.view(logits.shape)).sum(), sum(totals)
         return self.weight * (linear - linear.detach() + total) / strands.numel()
 
     def _of_strand(
         self, scores: Scores, bases: Tokens, labels: Labels, missing: float, offset: int
-    ) -> list[Slopes]:
-        """Each contig, from one gap to the next, is judged as a sequence of its own."""
+    ) -> Slopes:
         scores[bases > N] = self.skipped
         allowed = labels[:, 1].copy()
         for at in np.flatnonzero(labels[:, 0] >> SITE_SHIFT & SITE_BITS > len(FRAMED.sites)):
             near = allowed[max(0, at - DAMAGE_REACH) : at + DAMAGE_REACH]
             near[near & ANY_FRAME > 0] |= ANY_FRAME
-        view, found = StrandView("+", bases, scores, self.rules), []
-        for start, end in np.r_[0, assembly_gaps(bases).ravel(), len(bases)].reshape(-1, 2):
-            if start == end:
-                continue
-            stretch = view.read(start, end)
-            points = decision_points(self.tables, stretch, 0)
-            if len(points[0]) > MOST_POINTS * len(bases):
-                continue
-            lattice = forward_backward(self.tables, stretch, points, self.temperature)
-            loss, rows, channels, flows = _judge(self.tables, lattice, allowed[start:end], missing)
-            indices = offset + (start + rows) * scores.shape[1] + channels
-            found.append(Slopes(loss, indices, flows / np.float32(self.temperature)))
-        return found
+        strand = JoinedStrand(StrandView("+", bases, scores, self.rules), self.tables)
+        if np.count_nonzero(strand.read(0, len(strand)).flags) > MOST_POINTS * len(bases):
+            return Slopes(0.0, np.empty(0, np.int64), np.empty(0, np.float32))
+        lattice = forward_backward(self.tables, strand, 0, len(strand), self.temperature)
+        allowed[strand.breaks.spans[:, 0]] = ANY_CONTENT
+        allowed = allowed[strand.breaks.positions(lattice.rows[:-1])]
+        loss, rows, channels, flows = _judge(self.tables, lattice, allowed, missing)
+        indices = offset + strand.breaks.positions(rows) * scores.shape[1] + channels
+        return Slopes(loss, indices, flows / np.float32(self.temperature))
 
 
 @njit(cache=True, nogil=True)
@@ -116,12 +109,13 @@ def _judge(
     """The loss of all loci, and the row, channel and slope of the sites that it depends on.
 
     A site's slope is how much more it is used by all paths than by those that the labels allow.
+    `allowed` has the classes that they allow at each decision point.
     """
     rows, links, first_link, first_node, states, marginals, _ = lattice
     steps = len(rows) - 1
     right, settled = np.empty(len(states), np.bool_), np.empty(steps, np.bool_)
     for step in range(steps):
-        classes, outside = allowed[rows[step]], 0.0
+        classes, outside = allowed[step], 0.0
         for node in range(first_node[step], first_node[step + 1]):
             if tables.kinds[states[node]] < INTRON:  # UTRs are not judged.
                 right[node] = classes & ANY_NONCODING > 0
@@ -136,7 +130,7 @@ def _judge(
     slopes = np.empty(2 * len(links), np.float32)
     loss, count, first, annotated = 0.0, 0, 0, False
     for last in range(1, steps):
-        annotated |= allowed[rows[last]] & ANY_NONCODING == 0
+        annotated |= allowed[last] & ANY_NONCODING == 0
         if last < steps - 1 and (settled[last - 1] or not settled[last]):
             continue
         for node in range(first_node[first], first_node[first + 1]):

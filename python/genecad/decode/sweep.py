@@ -1,0 +1,299 @@
+"""One pass over a block, which keeps either the best path into each state or the sum of all.
+
+It follows only the states that are active. Most of the grammar's states can be reached only just
+after a likely site, so that is a handful at each decision point.
+
+A path that enters a hinted intron is locked: it pays nothing, is neither merged nor dropped, and
+can leave only at that intron's end.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from genecad.decode.graph import (
+    ARC_GROUPS,
+    BREAK_BIT,
+    CONTEXT_AFTER,
+    CONTEXT_BEFORE,
+    EXIT_SITE_BIT,
+    NO_CHANNEL,
+    NO_GAP_BEFORE_BIT,
+    NO_GAP_BIT,
+    SITE_BIT,
+    Kind,
+    Tables,
+    context_bit,
+)
+from genecad.decode.joined import BREAK, GAP, Block
+from genecad.schemes import NO_SITE
+from genecad.tokens import LETTERS, G
+
+ALPHABET = len(LETTERS)
+UTR_INTRON, INTRON = int(Kind.UTR_INTRON), int(Kind.INTRON)
+DONOR_LETTERS, ACCEPTOR_LETTERS = (
+    sum(1 << context_bit(offset, base) for offset in offsets for base in range(ALPHABET))
+    for offsets in ((0, 1), (-2, -1))
+)
+NEGLIGIBLE = 20.0
+"""In nats, against the larger of two terms."""
+LINKS_PER_POINT, TURNS_PER_POINT = 24, 4
+"""First guesses at the room needed."""
+
+ACTIVE = np.dtype(
+    [("score", np.float64), ("until", np.int64), ("state", np.uint32), ("source", np.uint32)]
+)
+"""A path's end. `until` is 0, or the row at which a locked path leaves its intron. For the best
+path, `source` is its last turn."""
+TURN = np.dtype([("row", np.uint32), ("state", np.uint32), ("parent", np.uint32)])
+"""A place where a path changes kind."""
+LINK = np.dtype(
+    [("share", np.float32), ("source", np.uint32), ("target", np.uint32), ("arc", np.uint32)]
+)
+
+
+class Record(NamedTuple):
+    """What a sweep writes. The best path needs only turns, and the sum all the rest."""
+
+    turns: NDArray[np.void]
+    """The first ones stand for the paths with which the sweep began."""
+    links: NDArray[np.void]
+    states: NDArray[np.uint32]
+    first_link: NDArray[np.int64]
+    first_node: NDArray[np.int64]
+
+
+class Scratch(NamedTuple):
+    active: NDArray[np.void]
+    following: NDArray[np.void]
+    slots: NDArray[np.int64]
+    """Each state's index in `following`, or -1."""
+    arriving: NDArray[np.float64]
+    """The score along each link into the current point."""
+    sums: NDArray[np.float64]
+    """Of each class's scores since the last point, or infinity until it is needed."""
+
+
+def decision_rows(block: Block, stride: int | None = None) -> NDArray[np.int64]:
+    """Row 0, the decision points and the block's length. A stride adds points of its own."""
+    points = np.append(block.flags != 0, True)
+    points[:: stride or len(points)] = True
+    return np.flatnonzero(points)
+
+
+def first_paths(tables: Tables, block: Block, between_genes: bool) -> NDArray[np.void]:
+    initial = tables.initial[block.bases[0]]
+    only_intergenic = between_genes or block.flags[0] & BREAK
+    states = np.flatnonzero(initial[: 1 if only_intergenic else None] > -np.inf)
+    paths = np.zeros(len(states), ACTIVE)
+    content = tables.content_scale * block.scores[0, tables.contents[states]].astype(np.float64)
+    paths["state"], paths["score"] = states, initial[states] + content
+    return paths
+
+
+def final_scores(tables: Tables, paths: NDArray[np.void], between_genes: bool) -> NDArray:
+    may_end = paths["state"] == 0 if between_genes else paths["until"] == 0
+    return np.where(may_end, paths["score"] + tables.final[paths["state"]], -np.inf)
+
+
+def sweep(
+    tables: Tables, block: Block, rows: NDArray, paths: NDArray, temperature: float | None
+) -> tuple[NDArray[np.void], Record]:
+    """Takes paths from row 0 to the last. Without a temperature, the best into each state wins."""
+    summing, room = temperature is not None, 1
+    while True:
+        width = room * (len(tables.kinds) + len(paths))
+        size = room * (LINKS_PER_POINT if summing else TURNS_PER_POINT) * len(rows) + 8 * width
+        links, points = size * summing, len(rows) * summing
+        record = Record(
+            np.empty(size - links, TURN),
+            np.empty(links, LINK),
+            np.empty(links + width, np.uint32),
+            *np.zeros((2, points), np.int64),
+        )
+        slots, sums = np.full(len(tables.kinds), -1), np.empty(tables.first_site)
+        active, following = np.empty((2, width), ACTIVE)
+        scratch = Scratch(active, following, slots, np.empty(links), sums)
+        active[: len(paths)] = paths
+        count = _sweep(
+            tables, block, rows, len(paths), summing, temperature or 1.0, scratch, record
+        )
+        if count >= 0:
+            return active[:count], record
+        room *= 4
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _sweep(
+    tables: Tables,
+    block: Block,
+    rows: NDArray,
+    paths: int,
+    summing: bool,
+    temperature: float,
+    scratch: Scratch,
+    record: Record,
+) -> int:
+    """Gives the number of paths at the end, or -1 if there was too little room."""
+    # One function, as calls would slow both the loop and compiling it.
+    # Indices are unsigned, which spares the test for negative ones.
+    first_arc, arcs, kinds, steady = tables.first_arc, tables.arcs, tables.kinds, tables.steady
+    extensions, first_site = tables.extensions, tables.first_site
+    content_scale, site_scale, sharpness = tables.content_scale, tables.site_scale, 1 / temperature
+    flanked, scores, flags, skipped, introns = block
+    active, following, slots, arriving, sums = scratch
+    turns, links, states, first_link, first_node = record
+    all_closed = (1 << scores.shape[1] - first_site) - 1
+    for index in range(paths):
+        active[index].source, states[index] = index, active[index].state
+    nodes, used, breaks, next_hint = paths, 0 if summing else paths, 0, 0
+    for step in range(1, len(rows)):
+        row, since, top = rows[step], rows[step - 1] + 1, -np.inf
+        if summing:
+            first_node[step], first_link[step] = nodes, used
+
+        # Up to the point, each path keeps its kind.
+        for channel in range(first_site):
+            sums[channel] = np.inf
+        for index in range(paths):
+            path = active[index]
+            if path.until:
+                continue
+            state, score = np.int64(path.state), path.score
+            if steady[np.uint64(state)] == state:
+                arc = extensions[np.uint64(state * ALPHABET)]
+                if sums[arc.content] == np.inf:
+                    total = 0  # Whole numbers add up fastest.
+                    for at in range(since, row):
+                        total += scores[np.uint64(at), arc.content]
+                    sums[arc.content] = total
+                score += arc.weight * (row - since) + content_scale * sums[arc.content]
+            else:
+                for at in range(since, row):
+                    base = flanked[np.uint64(at + CONTEXT_BEFORE)]
+                    arc = extensions[np.uint64(state * ALPHABET + base)]
+                    score += arc.weight + content_scale * scores[np.uint64(at), arc.content]
+                    state = np.int64(arc.target)
+                    if score == -np.inf:
+                        break
+            path.state, path.score, top = state, score, max(top, score)
+        if row == len(scores):
+            break
+
+        here, before = np.uint64(row), np.uint64(row - 1)
+        context = closed = closed_before = missing = 0
+        for at in range(row, row + CONTEXT_BEFORE + 1 + CONTEXT_AFTER):
+            context = context << ALPHABET | 1 << flanked[np.uint64(at)]
+        for site in range(scores.shape[1] - first_site):
+            closed |= (scores[here, np.uint64(first_site + site)] == NO_SITE) << site
+            closed_before |= (scores[before, np.uint64(first_site + site)] == NO_SITE) << site
+        context |= closed << SITE_BIT | closed_before << EXIT_SITE_BIT
+        context |= (flags[here] & GAP == 0) << NO_GAP_BIT
+        context |= (flags[before] & GAP == 0) << NO_GAP_BEFORE_BIT
+        groups = 1 if closed & closed_before == all_closed else 2
+        if (flags[here] | flags[before]) & GAP:
+            groups = ARC_GROUPS
+        if flags[here] & BREAK:
+            context, missing, breaks = context | 1 << BREAK_BIT, skipped[breaks], breaks + 1
+        first_hint = next_hint
+        while next_hint < len(introns) and introns[next_hint].start == row:
+            next_hint += 1
+        # In a sum, a UTR that ends here stands for those that would have since the last point.
+        missed_ends = temperature * math.log(row - since + 1) if summing else 0.0
+
+        # Each path takes each open arc: once freely, and once into each intron hinted here.
+        count = added = 0
+        for hint in range(first_hint - 1, next_hint):
+            for index in range(paths):
+                path = active[index]
+                state, until, open_to = path.state, path.until, context
+                base = np.int64(flanked[np.uint64(row + CONTEXT_BEFORE)])
+                behind = path.score < top - tables.beam and state != 0 and not until
+                if behind or path.score == -np.inf or (until and hint >= first_hint):
+                    continue
+                if hint >= first_hint:
+                    until, base, open_to = introns[hint].end, G, context & ~DONOR_LETTERS
+                elif until == row:
+                    open_to = context & ~ACCEPTOR_LETTERS
+                group = ARC_GROUPS * (state * ALPHABET + base)
+                for number in range(
+                    first_arc[np.uint64(group)], first_arc[np.uint64(group + groups)]
+                ):
+                    arc = arcs[np.uint64(number)]
+                    if open_to & arc.forbidden:
+                        continue
+                    target, source_kind, kind = (
+                        np.int64(arc.target),
+                        kinds[state],
+                        kinds[arc.target],
+                    )
+                    gain = arc.weight + content_scale * scores[here, arc.content]
+                    if arc.site != NO_CHANNEL:
+                        gain += site_scale * scores[here, np.uint16(arc.site)]
+                    if arc.exit_site != NO_CHANNEL:
+                        gain += site_scale * scores[before, np.uint16(arc.exit_site)]
+                    if kind == source_kind:
+                        gain += arc.weight * missing
+                    elif min(kind, source_kind) == 0 and max(kind, source_kind) < UTR_INTRON:
+                        gain += missed_ends
+                    if path.until > row:
+                        if target != state:
+                            continue
+                        gain = 0.0
+                    elif until:
+                        if kind == source_kind or (UTR_INTRON <= kind <= INTRON) != (until > row):
+                            continue
+                        if until > row:
+                            target, gain = steady[target], gain + introns[hint].nats
+                    score, slot = path.score + gain, -1 if until > row else slots[np.uint64(target)]
+                    if slot < 0:
+                        if count == len(following):
+                            return -1
+                        slot, count = count, count + 1
+                        new = following[np.uint64(slot)]
+                        new.score, new.state, new.source = score, target, index
+                        new.until = until if until > row else 0
+                        if until <= row:
+                            slots[np.uint64(target)] = slot
+                    else:
+                        rival = following[np.uint64(slot)]
+                        lead = score - rival.score
+                        if lead > 0 or (lead == 0 and state < active[rival.source].state):
+                            rival.score, rival.source = score, index
+                        if summing and sharpness * abs(lead) < NEGLIGIBLE:
+                            rival.score += temperature * math.log(
+                                1 + math.exp(-sharpness * abs(lead))
+                            )
+                    if summing:
+                        if used + added == len(links):
+                            return -1
+                        link = links[np.uint64(used + added)]
+                        link.source, link.target = nodes - paths + index, nodes + slot
+                        link.arc, arriving[np.uint64(added)] = number, score
+                        added += 1
+
+        for index in range(added):
+            link = links[np.uint64(used + index)]
+            lag = sharpness * (following[np.uint64(link.target - nodes)].score - arriving[index])
+            link.share = 1.0 if lag == 0 else 0.0 if lag > NEGLIGIBLE else math.exp(-lag)
+        for index in range(count):
+            new = following[index]
+            slots[new.state] = -1
+            if summing:
+                states[np.uint64(nodes + index)] = new.state
+                continue
+            source = active[new.source]
+            new.score, new.source = new.score - top, source.source
+            if kinds[new.state] != kinds[source.state]:
+                if used == len(turns):
+                    return -1
+                turn = turns[np.uint64(used)]
+                turn.row, turn.state, turn.parent = row, new.state, source.source
+                new.source, used = used, used + 1
+        for index in range(count):
+            active[index] = following[index]
+        paths, nodes, used = count, nodes + count, used + added
+    return paths
