@@ -39,6 +39,7 @@ LONGEST = 2900
 """Residues past this many are not looked at, so that scores fit 16 bits."""
 LANES = 32
 IMPOSSIBLE = -8000
+SCORE, DIAGONAL, GAP, TOP = 0, 0, 1, 2
 FREE_ENDS = np.zeros(LONGEST + 1, dtype=np.int16)
 
 
@@ -63,29 +64,32 @@ def alignment_scores(
 
 @njit(cache=True, nogil=True)
 def _sweep(one: Residues, columns: NDArray, lengths: NDArray, end_costs: NDArray) -> NDArray:
-    # Every sum is cast back to 16 bits, or it would widen and fill four times the registers.
-    short, lanes = np.int16, np.uint64(len(lengths))
-    scores, gaps = np.full((2, len(one), lanes), IMPOSSIBLE, dtype=short)
-    profile = np.empty((len(BLOSUM62), lanes), dtype=short)
-    diagonal, down, top, best = np.full((4, lanes), IMPOSSIBLE, dtype=short)
+    # The inner loop is vectorised only as it stands: a constant count, few arrays, and every sum
+    # cast back to 16 bits.
+    short = np.int16
+    rows = np.full((len(one), 2, LANES), IMPOSSIBLE, dtype=short)
+    carried = np.empty((3, LANES), dtype=short)
+    profile = np.empty((len(BLOSUM62), LANES), dtype=short)
+    best = np.full(LANES, IMPOSSIBLE)
     for column in range(len(columns)):
         for letter in range(len(BLOSUM62)):
-            for lane in range(lanes):
+            for lane in range(LANES):
                 profile[letter, lane] = BLOSUM62[letter, columns[column, lane]]
-        diagonal[:] = down[:] = top[:] = IMPOSSIBLE
-        for row in range(np.uint64(len(one))):
-            letter, begin = one[row], short(-end_costs[row] - end_costs[column])
-            finish = end_costs[np.uint64(len(one) - 1) - row]
-            for lane in range(lanes):
-                matched = short(max(diagonal[lane], begin) + profile[letter, lane])
-                across, along = gaps[row, lane], down[lane]
-                score = max(matched, max(across, along))
-                diagonal[lane], scores[row, lane] = scores[row, lane], score
+        carried[:] = IMPOSSIBLE
+        for row in range(len(one)):
+            pairs, cell = profile[one[row]], rows[row]
+            begin, finish = short(-end_costs[row] - end_costs[column]), end_costs[len(one) - 1 - row]
+            for lane in range(LANES):
+                matched = short(max(carried[DIAGONAL, lane], begin) + pairs[lane])
+                across, down = cell[GAP, lane], carried[GAP, lane]
+                score = max(matched, max(across, down))
+                carried[DIAGONAL, lane], cell[SCORE, lane] = cell[SCORE, lane], score
                 opened = short(score - GAP_OPEN)
-                gaps[row, lane] = max(short(across - GAP_EXTEND), opened)
-                down[lane] = max(short(along - GAP_EXTEND), opened)
-                top[lane] = max(top[lane], short(matched - finish))
-        for lane in range(len(lengths)):
+                cell[GAP, lane] = max(short(across - GAP_EXTEND), opened)
+                carried[GAP, lane] = max(short(down - GAP_EXTEND), opened)
+                carried[TOP, lane] = max(carried[TOP, lane], short(matched - finish))
+        for lane in range(LANES):
             if column < lengths[lane]:
-                best[lane] = max(best[lane], top[lane] - end_costs[lengths[lane] - 1 - column])
+                left_out = end_costs[lengths[lane] - 1 - column]
+                best[lane] = max(best[lane], carried[TOP, lane] - left_out)
     return best

@@ -1,6 +1,6 @@
 """Finds a protein's homologs: shared words pick a few, and alignment ranks those."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyhmmer
@@ -18,8 +18,10 @@ REACH, DRIFT = 200, 16
 """Two shared words count as a pair when they are this near, and this nearly on one diagonal."""
 LEAST_SCORE = 100
 """In half bits. Chance reaches it about once in a thousand searches of a proteome."""
-LEAST_BITS = 40
-"""The same for HMMER's score, which also discounts biased composition."""
+LEAST_BITS, DOMAIN_BITS = 40, 15
+"""For HMMER's scores, which also discount biased composition."""
+BRIEF_CALIBRATION: dict[str, Any] = {"EmN": 8, "EvN": 8, "EfN": 25, "EmL": 25, "EvL": 25, "EfL": 25}
+"""It takes most of HMMER's time, and serves only filters and E-values, which are not used."""
 
 
 class Hit(NamedTuple):
@@ -55,12 +57,13 @@ class ProteinIndex:
             for each in (query, target)
         )
         targets = pyhmmer.easel.DigitalSequenceBlock(amino, [theirs])
-        hits = pyhmmer.plan7.Pipeline(amino).search_seq(ours, targets)
-        if not len(hits) or hits[0].score < LEAST_BITS:
+        pipeline = pyhmmer.plan7.Pipeline(amino, F1=1, F2=1, F3=1, T=LEAST_BITS, domT=DOMAIN_BITS)
+        hits = pipeline.search_seq(ours, targets, pyhmmer.plan7.Builder(amino, **BRIEF_CALIBRATION))
+        if not len(hits):
             return None
         same = columns = 0
         in_query, in_target = np.zeros(len(query), bool), np.zeros(len(target), bool)
-        for domain in sorted(hits[0].domains.included, key=lambda domain: -domain.score):
+        for domain in sorted(hits[0].domains.reported, key=lambda domain: -domain.score):
             pair = domain.alignment
             here = in_query[pair.hmm_from - 1 : pair.hmm_to]
             there = in_target[pair.target_from - 1 : pair.target_to]
