@@ -9,6 +9,8 @@ import pytest
 
 from dialects import random_genes
 from genecad.genes import Gene, Interval, Transcript
+from genecad.models.folder import DEFAULT_MODEL
+from genecad.report import render_report
 from genecad.report import tally as tallying
 from genecad.report.statistics import statistics_tsv
 from genecad.report.summary import summarize, summary_json
@@ -16,7 +18,8 @@ from genecad.report.tally import SequenceCounts, Tally
 from genecad.report.verdict import all_warnings
 from genecad.tokens import encode
 
-RUN = {"name": "x", "model": {"name": "compact"}}
+RUN = {"name": "x", "model": {"name": DEFAULT_MODEL}}
+GC_RICH = "ACGC" * 250_000
 
 
 def usual_genes(count, confidence=0.8):
@@ -99,6 +102,11 @@ def test_usual_genes_get_a_clean_verdict():
         (lambda: summary_of(with_caution(usual_genes(200, 0.2), "frameshift", 3)), "unpolished"),
         (lambda: summary_of(usual_genes(200, 0.2)), "model does not seem to suit"),
         (lambda: summary_of(with_caution(usual_genes(200), "transposon", 3)), "transposons"),
+        (lambda: summary_of(usual_genes(200), GC_RICH), "model does not seem to suit"),
+        (
+            lambda: summary_of(usual_genes(200), GC_RICH, adaptation={"outcome": "adapted"}),
+            "unlike",
+        ),
         (lambda: summary_of(usual_genes(1)), "few genes"),
         (lambda: summary_of(usual_genes(400)[::2]), "oriented"),
         (lambda: summary_of(usual_genes(200), busco={"complete": 0.5}), "may be missing"),
@@ -136,3 +144,18 @@ def test_the_tables_give_the_figures_and_the_reasons():
     stored = json.loads("".join(summary_json(summary, iter([SequenceCounts("c", 10**6, 0, 0, 7)]))))
     assert stored.pop("sequences")[0]["genes_per_mb"] == 7
     assert stored == summary
+
+
+def test_the_page_tells_of_adapting_and_of_the_evidence():
+    counts = {"genes": 200, "spliced_genes": 160, "genes_with_rna": 40, "supported_genes": 40}
+    counts |= {"strong_junctions": 500, "unexplained_junctions": 25}
+    summary = summary_of(
+        usual_genes(200),
+        adaptation={"outcome": "adapted", "genes": 2100},
+        evidence={"counts": counts, "warnings": ["Few reads."]},
+    )
+    assert summary["verdict"]["junctions"] == {"value": 0.05, "usual": True}
+    assert "Evidence\tStrong junctions in no gene\t25\n" in statistics_tsv(summary)
+    page = render_report(summary, Tally())
+    for text in ("compact, which learned from 2,100", "RNA support: 25.0%", "Few reads."):
+        assert text in page

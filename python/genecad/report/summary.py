@@ -33,12 +33,12 @@ def summarize(tally: Tally, run: Mapping[str, Any]) -> Summary:
     genes["per_mb"] = _ratio(genes["final"] * 1e6, genome["bases"])
     genes["valid_orf_share"] = _ratio(tally.counts["valid_orfs"], genes["final"])
     summary = {"format_version": SUMMARY_VERSION, **run, "genome": genome, "genes": genes}
-    findings = judge(summary)
     summary["verdict"] = {
-        each.key: {"value": round(each.value, 4), "usual": not each.cause} for each in findings
+        each.key: {"value": round(each.value, 4), "usual": not each.cause}
+        for each in judge(summary)
     }
     summary["warnings"] = [
-        *explain(findings),
+        *explain(summary),
         *_sequence_warnings(tally, genome, genes),
         *run.get("evidence", {}).get("warnings", ()),
         *run.get("warnings", ()),

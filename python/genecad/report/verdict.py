@@ -1,12 +1,13 @@
 """Which of an annotation's figures are unusual for a flowering plant, and the likely cause."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from math import inf
 from typing import Any, NamedTuple
 
+SHIPPED_MODEL = "compact"
 JUDGED_BASES = 100_000
 JUDGED_COUNT = 100
 """A share or a median of fewer genes or junctions says too little."""
@@ -32,13 +33,17 @@ INPUT_CAUSES = {
     ),
 }
 CAUSES = INPUT_CAUSES | {
+    "unadapted": (
+        "The model does not seem to suit this genome",
+        "It was trained on flowering plants. Adapt it (--adapt yes), or train your own.",
+    ),
     "model": (
         "The model does not seem to suit this genome",
-        "Let genecad adapt it (--adapt yes), or train one (genecad train).",
+        "Train one on a relative's genes (genecad train).",
     ),
     "structure": (
-        "The genes are unlike those of flowering plants",
-        "That is natural in algae and other distant groups. Otherwise, distrust the genes.",
+        "The genome is unlike those of flowering plants",
+        "That is natural in algae and other distant groups. Otherwise, look for contamination.",
     ),
     "sparse": (
         "There are few genes, unless this is a giant genome",
@@ -89,8 +94,9 @@ CHECKS = {
     "gap": Check("Genes that span a gap", SHARE, high=0.25, if_high="masking"),
     "transposon": Check("Genes with a transposon domain", SHARE, high=0.1, if_high="transposons"),
     "masked": Check("Mostly soft-masked genes", SHARE, high=0.2, if_high="transposons"),
+    "gc_share": Check("GC content", SHARE, 0.28, 0.52, "structure", "structure"),
     "n_share": Check("Bases that are N", SHARE, high=0.25, if_high="masking"),
-    "n_runs": Check("Runs of N per Mb", NUMBER, high=150, if_high="masking"),
+    "n_runs": Check("Runs of N per Mb", NUMBER, high=100, if_high="masking"),
     "rna": Check("Spliced genes with RNA support", SHARE, low=0.4, if_low="evidence"),
     "homolog": Check("Genes with a homolog", SHARE, low=0.2, if_low="evidence"),
     "junctions": Check("Strong junctions in no gene", SHARE, high=0.3, if_high="missed"),
@@ -120,7 +126,9 @@ class Finding(NamedTuple):
     @property
     def usual(self) -> str:
         check = self.check
-        low, high = (check.style.format(each).replace(".0%", "%") for each in check[2:4])
+        low, high = (
+            check.style.format(each).replace(".0%", "%").removesuffix(".0") for each in check[2:4]
+        )
         if check.if_low and check.if_high:
             return f"{low} to {high}"
         return f"{low} or more" if check.if_low else f"up to {high}"
@@ -149,6 +157,7 @@ def _figures(summary: Mapping[str, Any]) -> Iterator[tuple[str, float | None]]:
     if genome:
         yield "n_share", genome["n_share"]
     if genome.get("bases", 0) >= JUDGED_BASES:
+        yield "gc_share", genome.get("gc_share") or None
         yield "per_mb", genes["per_mb"] if count else None
         yield "n_runs", genome["n_runs"] * 1e6 / genome["bases"] if "n_runs" in genome else None
     if count >= JUDGED_COUNT:
@@ -182,11 +191,14 @@ def _evidence_figures(evidence: Mapping[str, Any]) -> Iterator[tuple[str, float]
             yield key, counts[part] / counts[whole]
 
 
-def explain(findings: Sequence[Finding]) -> list[str]:
+def explain(summary: Mapping[str, Any]) -> list[str]:
     """A warning for each likely cause, with the figures that point to it."""
+    findings = judge(summary)
     signs = {cause: [each for each in findings if each.cause == cause] for cause in CAUSES}
-    first = next((cause for cause in (*INPUT_CAUSES, "model") if signs[cause]), None)
-    for effect in ("model", "structure", "sparse", "missed"):
+    if summary.get("model", {}).get("name") == SHIPPED_MODEL and "adaptation" not in summary:
+        signs |= {"unadapted": signs["model"] + signs["structure"], "model": [], "structure": []}
+    first = next((cause for cause in (*INPUT_CAUSES, "unadapted", "model") if signs[cause]), None)
+    for effect in ("unadapted", "model", "structure", "sparse", "missed"):
         if first and first != effect:
             signs[first] += signs.pop(effect)
     return [
@@ -198,7 +210,7 @@ def explain(findings: Sequence[Finding]) -> list[str]:
 
 def all_warnings(summary: Mapping[str, Any]) -> list[str]:
     """The summary's own, and those for what was learnt later, such as BUSCO."""
-    return list(dict.fromkeys([*explain(judge(summary)), *summary.get("warnings", ())]))
+    return list(dict.fromkeys([*explain(summary), *summary.get("warnings", ())]))
 
 
 def _sentence(finding: Finding) -> str:
