@@ -49,6 +49,22 @@ class GenomeOptions(Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
+class EvidenceOptions(Checked):
+    rna: Sequence[str | Path] = option(
+        (),
+        "Aligned RNA: BAM, CRAM, STAR's SJ.out.tab, junction BED, AUGUSTUS hints, or transcripts "
+        "in GTF or BED12. Can be repeated.",
+    )
+    homologs: Sequence[str | Path] = option(
+        (), "Proteins of relatives: FASTA, or miniprot's GFF. Can be repeated."
+    )
+
+    @property
+    def files(self) -> list[Path]:
+        return [Path(each) for each in (*self.rna, *self.homologs)]
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelChoice(Checked):
     model: str | Path | None = option(
         None,
@@ -239,6 +255,7 @@ class PredictOptions(
     GenomeOptions,
     ThreadOptions,
     ModelOptions,
+    EvidenceOptions,
     IdOptions,
     OutputOptions,
 ):

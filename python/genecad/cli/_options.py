@@ -26,6 +26,7 @@ fasta_option = click.option(
 folder_option = click.option(
     "-o", "--output", "--output-dir", "folder", type=PATH, required=True, help="The output folder."
 )
+evidence_option = click.option("--evidence", type=PATH, help="A file from `genecad evidence`.")
 files_argument = click.argument("files", type=PATH, nargs=-1, required=True)
 
 

@@ -3,15 +3,16 @@ from typing import Any
 
 import click
 
-from genecad.cli._options import files_argument, folder_option, options_of
+from genecad.cli._options import evidence_option, files_argument, folder_option, options_of
 from genecad.options import GENE_OPTIONS, RunOptions, ThreadOptions, build
 
 
 @click.command("decode")
 @files_argument
 @folder_option
+@evidence_option
 @options_of(*GENE_OPTIONS, ThreadOptions, RunOptions)
-def command(files: tuple[Path, ...], folder: Path, quiet: bool, **given: Any) -> None:
+def command(files: tuple[Path, ...], folder: Path, evidence: Path | None, quiet: bool, **given: Any) -> None:
     """Stage 4: decode scores into genes, without the model.
 
     FILES are scores from `genecad infer` or `genecad predict --keep-scores`, or folders of them.
@@ -22,4 +23,4 @@ def command(files: tuple[Path, ...], folder: Path, quiet: bool, **given: Any) ->
     from genecad.stages.decode_queue import decode
 
     threads = build(ThreadOptions, given).count
-    decode(expand(files, "scores"), folder, given, threads, Progress(quiet))
+    decode(expand(files, "scores"), folder, given, threads, Progress(quiet), evidence)

@@ -18,6 +18,7 @@ from genecad.io.store import Store
 from genecad.memory import keep_freed_memory
 from genecad.progress import Progress
 from genecad.stages.decode import GeneSettings, decode_group
+from genecad.stages.evidence import open_evidence
 from genecad.stages.shards import genes_file_name
 from genecad.workers import Workers
 
@@ -100,11 +101,12 @@ def _decode_apart(stores: Sequence[Store], output: Path, settings: GeneSettings)
 
 
 def decode(
-    scores: Sequence[Path], folder: Path, given: dict[str, Any], threads: int, progress: Progress
+    scores: Sequence[Path], folder: Path, given: dict[str, Any], threads: int, progress: Progress, evidence: Path | None = None
 ) -> None:
     """Decodes the groups whose genes `folder` does not hold yet."""
     groups = group_scores(scores)
-    settings = GeneSettings.resolve(next(iter(groups.values()))[0].header["model"], given)
+    first = groups[min(groups)][0]
+    settings = GeneSettings.resolve(first.header["model"], given, open_evidence(evidence, first))
     with Workers(threads) as workers, DecodeQueue(settings, workers) as queue:
         for group, stores in groups.items():
             output = folder / genes_file_name(group)
