@@ -24,6 +24,8 @@ JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", S
 # The pipeline sets these for each task itself, or has no use for them.
 SET_BY_THE_PIPELINE = {"device", "gpus", "batch_size", "threads", "shard_size", "quiet"}
 NOT_IN_THE_PIPELINE = {
+    "rna",
+    "homologs",
     "drop_transposons",
     "exclude",
     "keep_organelles",

@@ -12,7 +12,9 @@ from genecad.options import GENE_OPTIONS, RunOptions, ThreadOptions, build
 @folder_option
 @evidence_option
 @options_of(*GENE_OPTIONS, ThreadOptions, RunOptions)
-def command(files: tuple[Path, ...], folder: Path, evidence: Path | None, quiet: bool, **given: Any) -> None:
+def command(
+    files: tuple[Path, ...], folder: Path, evidence: Path | None, quiet: bool, **given: Any
+) -> None:
     """Stage 4: decode scores into genes, without the model.
 
     FILES are scores from `genecad infer` or `genecad predict --keep-scores`, or folders of them.

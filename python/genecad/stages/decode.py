@@ -1,7 +1,9 @@
 """From the scores of a group of sequences to its genes."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +12,9 @@ from genecad.declare import build, pick
 from genecad.decode.decoder import Decoder
 from genecad.decode.options import DecodeOptions, stored_settings
 from genecad.errors import GenecadError
+from genecad.evidence.genes import check_decoder, guided_genes
+from genecad.evidence.store import Evidence
+from genecad.evidence.support import count_support
 from genecad.genes import STRANDS, Bases, Gene, Strand
 from genecad.identifiers import gene_id, locus_label, rename
 from genecad.io import parts, products
@@ -35,9 +40,12 @@ class GeneSettings:
     filter: GeneFilter
     refinement: Refinement
     ids: IdOptions
+    evidence: Evidence | None
 
     @classmethod
-    def resolve(cls, model: Header, given: dict[str, Any]) -> "GeneSettings":
+    def resolve(
+        cls, model: Header, given: dict[str, Any], evidence: Evidence | None = None
+    ) -> "GeneSettings":
         """The settings that the model was saved with, overridden by those given."""
         if unknown := model["decoder"].keys() - pick(DecodeOptions, model["decoder"]).keys():
             raise GenecadError(
@@ -55,10 +63,12 @@ class GeneSettings:
             raise GenecadError(f"--transitions needs --graph five-state, not {decoding.graph}")
         refinement = Refinement(build(RefineOptions, given), decoding.min_intron_length)
         settings = cls(
-            model, decoding, build(GeneFilter, given), refinement, build(IdOptions, given)
+            model, decoding, build(GeneFilter, given), refinement, build(IdOptions, given), evidence
         )
-        settings.decoder()  # Options that do not suit the model fail now, before any inference.
+        decoder = settings.decoder()  # Options that do not suit the model fail before any scoring.
         refinement.record()  # So does a protein screen that cannot be loaded.
+        if evidence:
+            check_decoder(decoder)
         return settings
 
     def decoder(self) -> Decoder:
@@ -76,6 +86,7 @@ class GeneSettings:
             "group": shard["shard"]["group"],
             "model": self.model,
             "options": self._options(),
+            "evidence": self.evidence and self.evidence.header,
         }
 
     def _options(self) -> dict[str, Any]:
@@ -105,13 +116,14 @@ def decode_sequences(
     sequences = stores[0].sequences()
     spans = list(sequences.spans())
     labels = _labels(stores[0], sequences.names, settings.ids)
-    decoder = settings.decoder()
+    decoder, evidence = settings.decoder(), settings.evidence
+    find = partial(guided_genes, decoder, evidence) if evidence else decoder.genes
 
     def decode_strand(strand: Strand) -> list[list[Gene]]:
         tokens = Track(stores, TOKENS)
         scores = Track(stores, SCORES[strand], workers.check)
         return [
-            decoder.genes(name, strand, Span(tokens, start, end), Span(scores, start, end))
+            find(name, strand, Span(tokens, start, end), Span(scores, start, end))
             for name, start, end in spans
         ]
 
@@ -163,6 +175,7 @@ def decode_group(
     def write(sequences: Iterator[Decoded]) -> None:
         header = settings.header(stores[0].header) | {"name": stores[0].header["name"]}
         tally, rows, counts = Tally(), [], {"raw": 0, "filtered": 0}
+        support = Counter[str]()
         with parts.write_part(output, header) as (texts, figures):
             for name, bases, genes in sequences:
                 raw = accepted(genes, bases, settings.filter)
@@ -172,8 +185,10 @@ def decode_group(
                 rows.append(tally.add(name, bases, final, texts[parts.SUSPECTS]))
                 counts["raw"] += len(raw)
                 counts["filtered"] += len(genes) - len(raw)
+                if settings.evidence:
+                    support.update(count_support(settings.evidence, name, final))
             figures[parts.SEQUENCES] = rows
-            figures[parts.TOTALS] = {"tally": tally.as_json(), "genes": counts}
+            figures[parts.TOTALS] = {"tally": tally.as_json(), "genes": counts, "support": support}
 
     workers.pool.submit(write, decode_sequences(stores, settings, workers)).result()
 

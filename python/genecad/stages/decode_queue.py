@@ -6,12 +6,15 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import loky
 
 from genecad.errors import GenecadError
+from genecad.evidence.store import Evidence
 from genecad.genes import STRANDS
 from genecad.io.stage_files import group_scores
 from genecad.io.store import Store
@@ -21,6 +24,9 @@ from genecad.stages.decode import GeneSettings, decode_group
 from genecad.stages.evidence import open_evidence
 from genecad.stages.shards import genes_file_name
 from genecad.workers import Workers
+
+_evidence_at = cache(Evidence)
+"""A worker process indexes the proteins once, and not for each group."""
 
 
 class DecodeQueue:
@@ -96,12 +102,19 @@ def _follow(parent: int) -> None:
 
 
 def _decode_apart(stores: Sequence[Store], output: Path, settings: GeneSettings) -> None:
+    if settings.evidence:
+        settings = replace(settings, evidence=_evidence_at(settings.evidence.path))
     with Workers(len(STRANDS)) as workers:
         decode_group(stores, output, settings, workers)
 
 
 def decode(
-    scores: Sequence[Path], folder: Path, given: dict[str, Any], threads: int, progress: Progress, evidence: Path | None = None
+    scores: Sequence[Path],
+    folder: Path,
+    given: dict[str, Any],
+    threads: int,
+    progress: Progress,
+    evidence: Path | None = None,
 ) -> None:
     """Decodes the groups whose genes `folder` does not hold yet."""
     groups = group_scores(scores)

@@ -30,7 +30,9 @@ def open_parts(paths: Sequence[Path]) -> list[parts.Part]:
     """The parts in order, once they are known to be all the groups of one run."""
     opened = {path: parts.Part(path) for path in paths}
     headers = [(path, opened[path].header) for path in paths]
-    check_same_run(headers, ("genome", "plan", "model", "options", "genecad", "scoring_version"))
+    check_same_run(
+        headers, ("genome", "plan", "model", "options", "evidence", "genecad", "scoring_version")
+    )
     numbered = ((header["group"], path) for path, header in headers)
     ordered = in_order(numbered, headers[0][1]["plan"]["groups"], "group {}")
     return [opened[path] for path in ordered]
@@ -43,7 +45,7 @@ def merge(groups: Sequence[parts.Part], results: Results, gtf: bool, progress: P
     summary, tally = _summary(groups, results.name)
     gff3 = gff3_header(comments)
     heads = {parts.FINAL: gff3, parts.RAW: gff3, parts.SUSPECTS: SUSPECTS_HEADER}
-    unwanted = [] if "evidence" in header else [parts.ISOFORMS]
+    unwanted = [] if header["evidence"] else [parts.ISOFORMS]
     with ExitStack() as stack:
 
         def staged(ending: str) -> Path:
@@ -127,6 +129,7 @@ def _provenance(header: Header) -> list[str]:
         f"model: {model.removeprefix('name=')}",
         GENOME_COMMENT + header["genome"]["digest"],
         f"options: {options}",
+        *([f"evidence: digest={header['evidence']['digest']}"] if header["evidence"] else []),
     ]
 
 
@@ -135,11 +138,12 @@ def _sequences(groups: Sequence[parts.Part]) -> Iterator[SequenceCounts]:
 
 
 def _summary(groups: Sequence[parts.Part], name: str) -> tuple[dict[str, Any], Tally]:
-    header, tally, genes = groups[0].header, Tally(), Counter[str]()
+    header, tally, genes, support = groups[0].header, Tally(), Counter[str](), Counter[str]()
     for group in groups:
         totals = group.load(parts.TOTALS)
         tally.update(Tally.from_json(totals["tally"]))
         genes.update(totals["genes"])
+        support.update(totals["support"])
     genome = header["genome"]
     run = {
         "genecad": header["genecad"],
@@ -152,6 +156,9 @@ def _summary(groups: Sequence[parts.Part], name: str) -> tuple[dict[str, Any], T
         "genes": dict(genes),
         "warnings": [],
     }
+    if evidence := header["evidence"]:
+        run["evidence"] = {key: evidence[key] for key in ("digest", "files", "warnings")}
+        run["evidence"]["counts"] = dict(support)
     names = (row.name for row in _sequences(groups) if row.genes)
     if odd := next((each for each in names if escape_name(each) != each), None):
         run["warnings"].append(

@@ -2,11 +2,11 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from genecad.errors import GenecadError
+from genecad.evidence.store import Evidence
 from genecad.genes import STRANDS
 from genecad.identifiers import chromosome_labels
 from genecad.io.formats import Header
@@ -14,9 +14,6 @@ from genecad.io.stage_files import files_in
 from genecad.io.store import NUMERIC, TOKENS, Intervals, Sequences, Store, Track, write_store
 from genecad.stages.shards import Shard, divide
 from genecad.version import __version__
-
-if TYPE_CHECKING:
-    from genecad.evidence.store import Evidence
 
 FLANK = 1 << 20
 """Bases kept beyond a cut. No model's window may be longer."""
@@ -30,10 +27,10 @@ class ShardInput:
     plan: Header
     shard: Shard
     sequences: Sequences
-    evidence: "Evidence | None" = None
+    evidence: Evidence | None = None
 
     @classmethod
-    def open(cls, path: Path, evidence: "Evidence | None" = None) -> "ShardInput":
+    def open(cls, path: Path, evidence: Evidence | None = None) -> "ShardInput":
         store = Store(path, "tokens")
         shard = Shard(**store.header["shard"])
         return cls(store, store.header["plan"], shard, store.sequences(), evidence)
@@ -55,7 +52,7 @@ class ShardInput:
 
 
 def plan(
-    genome: Store, shard_size: int, evidence: "Evidence | None" = None
+    genome: Store, shard_size: int, evidence: Evidence | None = None
 ) -> list[list[ShardInput]]:
     """The genome's shards, by group."""
     sequences = genome.sequences()

@@ -6,12 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from genecad.errors import GenecadError
 from genecad.io import parts
 from genecad.io.atomic import locked, protect_input, refuse_folder, remove_leftovers
 from genecad.io.results import Results
 from genecad.io.stage_files import FILE_NAME, files_in
 from genecad.io.store import Store
 from genecad.options import (
+    EvidenceOptions,
     GenomeOptions,
     ModelOptions,
     OutputOptions,
@@ -24,13 +26,14 @@ from genecad.options import (
 from genecad.progress import Progress
 from genecad.stages.decode import GeneSettings
 from genecad.stages.decode_queue import DecodeQueue
+from genecad.stages.evidence import resume_evidence
 from genecad.stages.merge import merge, open_parts
 from genecad.stages.plan import ShardInput, plan
 from genecad.stages.shards import genes_file_name
 from genecad.stages.tokenize import genome_name, tokenize
 from genecad.workers import Workers
 
-GENOME = "genome.zarr.zip"
+GENOME, EVIDENCE = "genome.zarr.zip", "evidence.npz"
 
 
 def predict(fasta: Path, folder: Path, given: dict[str, Any]) -> Results:
@@ -38,7 +41,12 @@ def predict(fasta: Path, folder: Path, given: dict[str, Any]) -> Results:
     build(PredictOptions, given)  # A bad value fails before any work.
     output = build(OutputOptions, given)
     results = Results(folder, output.name or genome_name(fasta))
-    protect_input(fasta, [*results.files(), results.path("work") / GENOME])
+    sources = build(EvidenceOptions, given).files
+    for path in sources:
+        if not path.exists():
+            raise GenecadError(f"{path}: no such file")
+    for path in (fasta, *sources):
+        protect_input(path, [*results.files(), results.path("work") / GENOME])
     for path in results.files():
         refuse_folder(path)
     progress = Progress(build(RunOptions, given).quiet)
@@ -59,6 +67,8 @@ def predict(fasta: Path, folder: Path, given: dict[str, Any]) -> Results:
                 _keep(scores, results.path("scores"))
             for path in (*files_in(work, "scores"), *files_in(work, "genes")):
                 path.unlink()
+            for ending in (".npz", ".json"):
+                (work / EVIDENCE).with_suffix(ending).unlink(missing_ok=True)
         finally:
             # A resumed run reads the FASTA file again, to see whether it has changed.
             (work / GENOME).unlink(missing_ok=True)
@@ -81,13 +91,17 @@ def _annotate(
     genome: Store, results: Results, given: dict[str, Any], progress: Progress
 ) -> tuple[list[Path], list[Path]]:
     """Scores and decodes what is not done yet. Returns the files of genes, and of their scores."""
+    work, kept = results.path("work"), results.path("scores")
+    options, sources = build(WorkOptions, given), build(EvidenceOptions, given)
+    evidence = (
+        resume_evidence(genome, sources, work / EVIDENCE, progress) if sources.files else None
+    )
+    groups = plan(genome, options.shard_size, evidence)
+
     from genecad.stages.infer import Scorer  # Bad input is refused before PyTorch is loaded.
 
-    options = build(WorkOptions, given)
-    groups = plan(genome, options.shard_size)
     scorer = Scorer(build(ModelOptions, given))
-    settings = GeneSettings.resolve(scorer.model, given)
-    work, kept = results.path("work"), results.path("scores")
+    settings = GeneSettings.resolve(scorer.model, given, evidence)
 
     def scores_path(task: ShardInput) -> Path:
         name = task.shard.file_name("scores")
