@@ -31,16 +31,14 @@ def write_genome(path: Path, bases: Tokens, size: int, contig: int) -> Path:
 
 def decoder_alone(folder: Path) -> None:
     """Viterbi, confidences and gene objects for both strands, from scores in memory."""
-    from genecad.decode.decoder import Decoder
-    from genecad.decode.options import DecodeOptions, stored_settings
     from genecad.genes import STRANDS
     from genecad.io.store import SCORES, TOKENS, Store, Track
-    from genecad.schemes import FRAMED
+    from genecad.stages.decode import GeneSettings
 
     seconds = size = 0.0
     for path in sorted(folder.glob("*.zip")):
         store = Store(path, "scores")
-        decoder = Decoder(FRAMED, DecodeOptions(**stored_settings(store.header["model"])))
+        decoder = GeneSettings.resolve(store.header["model"], {}).decoder()
         span = store.origin, store.header["shard"]["end"]
         tokens = Track([store], TOKENS).read(*span)
         for strand in STRANDS:
@@ -84,6 +82,8 @@ def main(genomes: list[str], mb: int, large_mb: int, parts: list[str], device: s
         measure(*GENECAD, "example", "-q", "-o", work / "warm")  # A first run compiles.
         if "start" in parts:
             row("`--help`", 0, *GENECAD, "--help")
+            nothing_compiled = "env", f"NUMBA_CACHE_DIR={work / 'cache'}"
+            row("The first `example`", 303_000, *nothing_compiled, *GENECAD, "example", "-qo", "x")
             row("`example`", 303_000, *GENECAD, "example", "-q", "-o", "example")
         if "interfaces" in parts:
             predict("`predict`", size, size)

@@ -4,7 +4,7 @@ import pytest
 
 import genecad
 from genecad.cli.example import GENOME, REFERENCE
-from genecad.stages import evidence, merge
+from genecad.stages import evidence, infer, merge
 from staging import SMALL_MODEL, Output, decode_and_merge, real_genome, refusal, run, write_fasta
 
 RECORDS = {"Chr1": real_genome((0, 10_000))["c0"], "other": real_genome((11_000, 14_000))["c0"]}
@@ -58,6 +58,30 @@ def test_kept_scores_meet_evidence_without_the_genome(expected, given, tmp_path)
     assert not decode_and_merge(scores, tmp_path).path("isoforms.faa").exists()
     some = scores.glob("group000001*")
     assert "group 2 is missing" in refusal("evidence", *some, *given, "-o", tmp_path / "e.npz")
+
+
+def test_the_stages_give_the_files_of_predict(expected, inputs, given, tmp_path):
+    option = "--evidence", tmp_path / "e.npz"
+    run("tokenize", "-i", inputs / "genome.fa", "-o", tmp_path / "g.zip")
+    run("evidence", tmp_path / "g.zip", *given, "-o", tmp_path / "e.npz")
+    run("plan", tmp_path / "g.zip", "-o", tmp_path / "shards", "--shard-size", 3000)
+    run("infer", tmp_path / "shards", "-o", tmp_path / "scores", *MODEL[:2], *option)
+    assert decode_and_merge(tmp_path / "scores", tmp_path, *option).files == expected.files
+
+
+def test_hints_reach_the_model_in_each_sequences_own_coordinates(inputs, given, monkeypatch):
+    jobs, original = [], infer.Runner.run
+    monkeypatch.setattr(
+        infer.Runner, "run", lambda runner, batch: jobs.extend(batch) or original(runner, batch)
+    )
+    fasta = write_fasta(inputs / "reversed.fa", dict(reversed(RECORDS.items())))
+    genecad.predict(fasta, model=SMALL_MODEL, rna=given[1])
+    hinted = {len(job.bases): job.hinted for job in jobs}
+    assert [len(spans) for spans in hinted[len(RECORDS["other"])]] == [0, 0]
+    for gene in genecad.read_annotation(given[1]):
+        spans = hinted[len(RECORDS["Chr1"])][gene.strand == "-"]
+        for start, end in gene.transcripts[0].cds:
+            assert ((spans[:, 0] <= start) & (end <= spans[:, 1])).any()
 
 
 def test_evidence_for_another_genome_is_refused(expected, inputs, given, tmp_path):

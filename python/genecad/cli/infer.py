@@ -3,15 +3,18 @@ from typing import Any
 
 import click
 
-from genecad.cli._options import files_argument, folder_option, options_of
+from genecad.cli._options import evidence_option, files_argument, folder_option, options_of
 from genecad.options import ModelOptions, RunOptions, ThreadOptions, build
 
 
 @click.command("infer")
 @files_argument
 @folder_option
+@evidence_option
 @options_of(ModelOptions, ThreadOptions, RunOptions)
-def command(files: tuple[Path, ...], folder: Path, quiet: bool, **given: Any) -> None:
+def command(
+    files: tuple[Path, ...], folder: Path, evidence: Path | None, quiet: bool, **given: Any
+) -> None:
     """Stage 3: score shards with a model.
 
     FILES are shards from `genecad plan`, or folders of them.
@@ -21,4 +24,4 @@ def command(files: tuple[Path, ...], folder: Path, quiet: bool, **given: Any) ->
     from genecad.stages.infer import infer
 
     options, threads = build(ModelOptions, given), build(ThreadOptions, given).count
-    infer(expand(files, "tokens"), folder, options, threads, Progress(quiet))
+    infer(expand(files, "tokens"), folder, options, threads, Progress(quiet), evidence)

@@ -21,7 +21,7 @@ from genecad.io.store import Store
 from genecad.memory import keep_freed_memory
 from genecad.progress import Progress
 from genecad.stages.decode import GeneSettings, decode_group
-from genecad.stages.evidence import open_evidence
+from genecad.stages.evidence import check_genome
 from genecad.stages.shards import genes_file_name
 from genecad.workers import Workers
 
@@ -119,7 +119,9 @@ def decode(
     """Decodes the groups whose genes `folder` does not hold yet."""
     groups = group_scores(scores)
     first = groups[min(groups)][0]
-    settings = GeneSettings.resolve(first.header["model"], given, open_evidence(evidence, first))
+    hints = Evidence(evidence) if evidence else None
+    check_genome(hints, first)
+    settings = GeneSettings.resolve(first.header["model"], given, hints)
     with Workers(threads) as workers, DecodeQueue(settings, workers) as queue:
         for group, stores in groups.items():
             output = folder / genes_file_name(group)

@@ -64,11 +64,8 @@ def _identity(path: str | Path) -> list[str | int]:
     return [str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def open_evidence(path: Path | None, store: Store) -> Evidence | None:
-    """The evidence in a file, if it is for the genome of this store."""
-    if path is None:
-        return None
-    evidence = Evidence(path)
-    if evidence.header["genome"] != store.header["genome"]["digest"]:
-        raise GenecadError(f"{path}: this evidence is for another genome than {store.path}")
-    return evidence
+def check_genome(evidence: Evidence | None, store: Store) -> None:
+    if evidence and evidence.header["genome"] != store.header["genome"]["digest"]:
+        raise GenecadError(
+            f"{evidence.path}: this evidence is for another genome than {store.path}"
+        )

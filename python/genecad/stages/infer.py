@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from genecad.errors import GenecadError
+from genecad.evidence.store import Evidence
 from genecad.io.formats import Header
 from genecad.io.store import SCORES, TOKENS, Span, Store, StoreWriter, Track, write_store
 from genecad.options import ModelOptions
@@ -49,13 +50,15 @@ class Scorer:
             "decoder": model.decoder,
             "raw_sites": True,
         }
+        self._skips = options.skip_intergenic and model.network.first_pass is not None
         # Opening a genome's store reads the index of all its chunks, so its shards share that.
         self._tracks_of = lru_cache(maxsize=1)(
             lambda source: (Track([source], TOKENS), source.numeric_tracks())
         )
 
     def header(self, task: ShardInput) -> Header:
-        return task.header | {"model": self.model}
+        # Hints change no score unless the model skips sequence.
+        return task.header | {"model": self.model} | ({} if self._skips else {"hints": None})
 
     def has_scored(self, task: ShardInput, path: Path) -> bool:
         return has_header(lambda: Store(path, "scores").header, self.header(task))
@@ -119,12 +122,14 @@ class Scorer:
         strands = [writer.sparse_array(name, runner.background) for name in SCORES.values()]
 
         def jobs() -> Iterator[Job]:
-            for _, start, end in task.sequences.spans():
+            for name, start, end in task.sequences.spans():
                 bases = Span(tokens, start, end)
                 tracks = Span(numeric, start, end) if numeric else None
                 first, last = max(shard.start, start) - start, min(shard.end, end) - start
+                hinted = task.hinted(name)
                 for window in lay_out(end - start, runner.windowing, first, last):
-                    yield Job(bases, window, start + window.core_start - shard.start, tracks)
+                    position = start + window.core_start - shard.start
+                    yield Job(bases, window, position, tracks, hinted)
 
         def run(batch: list[Job]) -> int:
             for scored in runner.run(batch):
@@ -143,10 +148,16 @@ class Scorer:
 
 
 def infer(
-    shards: Sequence[Path], folder: Path, options: ModelOptions, threads: int, progress: Progress
+    shards: Sequence[Path],
+    folder: Path,
+    options: ModelOptions,
+    threads: int,
+    progress: Progress,
+    evidence: Path | None = None,
 ) -> None:
     """Scores the shards that `folder` does not hold yet."""
-    inputs = [ShardInput.open(path) for path in shards]
+    hints = Evidence(evidence) if evidence else None
+    inputs = [ShardInput.open(path, hints) for path in shards]
     tasks: dict[Path, ShardInput] = {}
     for task in inputs:
         other = tasks.setdefault(folder / task.shard.file_name("scores"), task)

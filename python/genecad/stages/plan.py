@@ -12,6 +12,7 @@ from genecad.identifiers import chromosome_labels
 from genecad.io.formats import Header
 from genecad.io.stage_files import files_in
 from genecad.io.store import NUMERIC, TOKENS, Intervals, Sequences, Store, Track, write_store
+from genecad.stages.evidence import check_genome
 from genecad.stages.shards import Shard, divide
 from genecad.version import __version__
 
@@ -32,6 +33,7 @@ class ShardInput:
     @classmethod
     def open(cls, path: Path, evidence: Evidence | None = None) -> "ShardInput":
         store = Store(path, "tokens")
+        check_genome(evidence, store)
         shard = Shard(**store.header["shard"])
         return cls(store, store.header["plan"], shard, store.sequences(), evidence)
 
