@@ -45,7 +45,7 @@ def tiny_model(tmp_path_factory):
 
     torch.manual_seed(0)
     widths, dilations = (8, 16, 16, 16), ((1, 2), (1,), (1,))
-    network = CompactNetwork(widths, dilations, 8, first_widths=widths, first_dilations=dilations)
+    network = CompactNetwork(widths, dilations, 8, first_widths=(8, 8), first_dilations=((1,), ()))
     path = tmp_path_factory.mktemp("models") / "tiny"
     folder.save(path, network, network.default_decoder, training={})
     return path

@@ -1,4 +1,4 @@
-"""The compact network's elementwise work as compiled loops, for its int8 path.
+"""The compact network's elementwise work as compiled loops, for scoring on a CPU.
 
 In PyTorch each of these is several passes over memory, which take as long as the matrix products.
 numba has no bfloat16, so such arrays come as their uint16 bits.
@@ -12,8 +12,10 @@ from numba import njit, types
 from numba.extending import overload
 from numpy.typing import NDArray
 
+from genecad.models.compact.exon_finder import CHANNELS, STEP, UNKNOWN_WORD, WORD
 from genecad.models.framed import CONTENT
 from genecad.schemes import CONTENT_FLOOR, FRAMED, NO_SITE, SITE_FLOOR
+from genecad.tokens import N
 
 CONTENT_STEP, SITE_STEP = FRAMED.content_step, FRAMED.site_step
 ZERO_POINT = 128
@@ -26,7 +28,7 @@ def _widen(number: Any) -> Any:
 
 
 def _narrow(number: Any, array: NDArray) -> Any:
-    """A float32 value as an element of the array."""
+    """A float32 value as an element of the array. Bytes count from `ZERO_POINT`."""
 
 
 @overload(_widen, strict=False)
@@ -40,6 +42,9 @@ def _widen_for(number: Any) -> Callable:
 def _narrow_for(number: Any, array: Any) -> Callable:
     if array.dtype == types.uint16:
         return lambda number, array: np.uint16(np.float32(number).view(np.uint32) + 0x8000 >> 16)
+    if array.dtype == types.uint8:
+        middle, low, high = np.float32(ZERO_POINT + 0.5), np.float32(0), np.float32(255)
+        return lambda number, array: np.uint8(np.int32(min(max(number + middle, low), high)))
     return lambda number, array: number
 
 
@@ -62,6 +67,30 @@ def sum_rows(codes: NDArray, tables: NDArray, out: NDArray) -> None:
 
 
 @fused
+def sum_hexamers(bases: NDArray, table: NDArray, out: NDArray) -> None:
+    """`Hexamers`, for strands padded with N. `out` is (strands, steps, frames, channels)."""
+    words, sums = np.empty(bases.shape[1], np.uint16), np.empty(CHANNELS, np.float32)
+    for strand in range(len(bases)):
+        word = known = 0
+        for place in range(bases.shape[1]):
+            base = bases[strand, place]
+            word, known = (word << 2 | base & 3) & UNKNOWN_WORD - 1, known + 1 if base < N else 0
+            words[place] = word if known >= WORD else UNKNOWN_WORD
+        for step in range(out.shape[1]):
+            for frame in range(3):
+                for channel in range(CHANNELS):
+                    sums[channel] = 0
+                first = step * STEP + frame + WORD - 1
+                for last in range(first, first + STEP, 3):
+                    a, b, c = words[last], words[last + WORD], words[last + 2 * WORD]
+                    for channel in range(table.shape[2]):
+                        total = table[0, a, channel] + table[1, b, channel] + table[2, c, channel]
+                        sums[channel] += max(total, np.float32(0))
+                for channel in range(CHANNELS):
+                    out[strand, step, frame, channel] = _narrow(sums[channel], out)
+
+
+@fused
 def normed_taps(
     steps: NDArray,
     runs: NDArray,
@@ -71,7 +100,7 @@ def normed_taps(
     dilation: int,
     out: NDArray,
 ) -> None:
-    """Layer normalisation, rounding to bytes and `gather_taps` in one pass.
+    """Layer normalisation, rounding to the type of `out` and `gather_taps` in one pass.
 
     `steps` is (steps, channels), in runs with these borders. `out` is (steps, taps, channels).
     A fourth tap is the opposite strand, and then the runs are whole strands, in pairs.
@@ -79,8 +108,6 @@ def normed_taps(
     width = steps.shape[1]
     for run in range(len(runs) - 1):
         first, end = runs[run], runs[run + 1]
-        out[first : min(end, first + dilation), 0] = ZERO_POINT
-        out[max(first, end - dilation) : end, 2] = ZERO_POINT
         for step in range(first, end):
             given, own = steps[step], out[step, 1]
             total = squares = np.float32(0)
@@ -92,12 +119,15 @@ def normed_taps(
             scale = np.float32(1) / np.sqrt(variance + np.float32(epsilon))
             for channel in range(width):
                 value = (_widen(given[channel]) - mean) * scale
-                value = value * weight[channel] + bias[channel] + np.float32(ZERO_POINT + 0.5)
-                own[channel] = np.int32(min(max(value, np.float32(0)), np.float32(255)))
+                own[channel] = _narrow(value * weight[channel] + bias[channel], out)
             if step + dilation < end:
                 _copy(own, out[step + dilation, 0])
+            else:
+                _clear(out[step, 2])
             if step - dilation >= first:
                 _copy(own, out[step - dilation, 2])
+            else:
+                _clear(out[step, 0])
             if out.shape[1] > 3:
                 _copy(own, out[runs[run ^ 1] + end - 1 - step, 3])
 
@@ -106,6 +136,12 @@ def normed_taps(
 def _copy(source: NDArray, target: NDArray) -> None:
     for index in range(len(source)):
         target[index] = source[index]
+
+
+@njit(inline="always")
+def _clear(target: NDArray) -> None:
+    for index in range(len(target)):
+        target[index] = _narrow(np.float32(0), target)
 
 
 def round_scores(logits: NDArray, out: NDArray) -> None:

@@ -17,6 +17,11 @@ from genecad.train.loop import Budget, Task, run_loop
 
 WORKERS_PER_GPU = 14
 
+# On import, so that each device's process is quiet from its start.
+for part in ("fabric", "pytorch"):
+    logging.getLogger(f"lightning.{part}").setLevel(logging.WARNING)
+warnings.filterwarnings("ignore", module="lightning")
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -39,8 +44,6 @@ class Hardware:
 
 def fit(task: Task, budget: Budget, hardware: Hardware) -> None:
     devices = hardware.chosen()
-    logging.getLogger("lightning.fabric").setLevel(logging.WARNING)
-    warnings.filterwarnings("ignore", module="lightning")
     fabric = Fabric(
         accelerator=devices[0].type,
         devices=len(devices) if devices[0].type == "cpu" else [each.index for each in devices],
@@ -60,7 +63,6 @@ def fit(task: Task, budget: Budget, hardware: Hardware) -> None:
 
 
 def _on_device(fabric: Fabric, task: Task | bytes, budget: Budget, hardware: Hardware) -> None:
-    warnings.filterwarnings("ignore", module="lightning")
     keep_freed_memory()
     threads = max(1, hardware.threads // fabric.world_size)
     torch.set_num_threads(threads)

@@ -141,6 +141,7 @@ class Level(nn.Module):
         super().__init__()
         outer, width = widths[:2]
         deepest = len(folds) == 1
+        self.fold = folds[0]
         self.down = Fold(folds[0], outer, width)
         blocks = [Block(width, each, paired and deepest, dropout) for each in dilations[0]]
         self.before = nn.ModuleList(blocks[: len(blocks) // 2])
@@ -165,7 +166,7 @@ class Level(nn.Module):
         if self.deeper is not None:
             steps = steps + self.deeper.ascend(levels[1:], runs)
             steps = self.norm(self._through(self.after, steps, runs))
-        return self.up(steps).unflatten(3, (self.down.count, -1)).flatten(2, 3)
+        return self.up(steps).unflatten(3, (self.fold, -1)).flatten(2, 3)
 
     def _through(self, blocks: nn.ModuleList, steps: Tensor, runs: Tensor | None) -> Tensor:
         own_runs = None if runs is None else runs * self.steps_per_cell

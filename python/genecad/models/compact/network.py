@@ -7,36 +7,16 @@ length. Both strands pass through the same weights, and a reverse complement giv
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from genecad.islands import CUT_MARKS
-from genecad.models.compact.layers import CELL, CODONS, FOLDS, Block, Fold, Motifs, Rounding, UNet
-from genecad.models.network import FirstPass, Network, Windowing, both_strands
+from genecad.models.compact.exon_finder import ExonFinder
+from genecad.models.compact.layers import CELL, CODONS, Rounding, UNet
+from genecad.models.network import Network, Windowing, both_strands
 from genecad.schemes import FRAMED_WITH_DAMAGE
 from genecad.tokens import BASE_BITS
 
 WORDS = CODONS + len(CUT_MARKS)
-EXON_PRIOR = -2.0
-
-
-class ExonFinder(FirstPass):
-    """The way down of a narrow U-shaped network."""
-
-    def __init__(
-        self, widths: Sequence[int], dilations: Sequence[Sequence[int]], least_chance: float
-    ) -> None:
-        super().__init__(least_chance)
-        self.layers = nn.Sequential(Motifs(WORDS, widths[0]))
-        for count, outer, width, level in zip(
-            FOLDS, widths[:-1], widths[1:], dilations, strict=True
-        ):
-            self.layers.extend([Fold(count, outer, width), *(Block(width, each) for each in level)])
-        self.layers.append(nn.LayerNorm(widths[-1]))
-        self.output = nn.Linear(widths[-1], 1)
-        nn.init.constant_(self.output.bias, EXON_PRIOR)
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self.output(self.layers(tokens)).squeeze(-1).float()
 
 
 class CompactNetwork(Network):
@@ -64,8 +44,8 @@ class CompactNetwork(Network):
         ),
         head_width: int = 32,
         dropout: float = 0.0,
-        first_widths: Sequence[int] = (16, 48, 64, 80),
-        first_dilations: Sequence[Sequence[int]] = ((1,), (1, 2), (1, 3, 6)),
+        first_widths: Sequence[int] = (64, 96),
+        first_dilations: Sequence[Sequence[int]] = ((1, 2), (1, 3, 7, 1)),
         least_chance: float = 0.05,
         hmm: bool = False,
         f1: float = 0.0,
