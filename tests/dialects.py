@@ -226,5 +226,15 @@ DIALECTS = {
     ),
     "helixer": lambda genes: gff3(genes, "ID=_{g}", "ID=_{t};Parent=_{g}", "ID=_{t}.1;Parent=_{t}"),
     "no_gene_rows": lambda genes: gff3(genes, gene_tags=None),
+    "gffread": lambda genes: gff3(genes, None, "ID={t};geneID={g}", kind="transcript", utrs=()),
+    "gtf_keys_in_gff3": lambda genes: gff3(
+        genes, "gene_id={g}", "gene_id={g};transcript_id={t}", "gene_id={g};transcript_id={t}"
+    ),
+    "tsebra": lambda genes: gff3(
+        genes, "{g}", "anno1.{t}", 'transcript_id "anno1.{t}"; gene_id "{g}";', "transcript"
+    ),
+    "stray_columns": lambda genes: gff3(
+        genes, "ID={g}\tchecked", "ID={t};Parent={g}\t0.5\tx", "Parent={t}\tsee notes"
+    ),
     "bare_gtf": lambda genes: gff3(genes, None, None, GTF_NAMES, utrs=(), stop="outside"),
 }

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from dialects import DIALECTS, gff3, random_genes, structure
-from fuzz_annotation import survives
+from fuzz_annotation import REPEATMASKER, survives
 from genecad.errors import GenecadError
 from genecad.evaluation import evaluate
 from genecad.io.annotation import read_annotation
@@ -84,6 +84,7 @@ SAVED_AS = {
         data,
     ),
     "no final newline": bytes.rstrip,
+    "column titles": lambda data: b"seqid\tsource\ttype\tstart\tend\ta\tb\tc\td\n" + data,
     "latin-1 comment": lambda data: b"# caf\xe9\n" + data,
     "gzip members": lambda data: gzip.compress(data[:500]) + gzip.compress(data[500:]),
     "fasta tail": lambda data: data + b"##FASTA\n>1\nACGT\n",
@@ -143,6 +144,99 @@ def test_trans_spliced_transcripts_are_left_out_with_a_warning(read, caplog):
     assert "1 trans-spliced transcripts, such as rps12" in caplog.text
 
 
+def test_rows_without_parents_go_to_the_feature_before_them_with_a_warning(read, caplog):
+    for seed in range(5):
+        genes = random_genes(seed)
+        assert structure(read(gff3(genes, tags="ID={t}", part_tags="ID={t}:part"))) == structure(
+            genes
+        )
+    assert "rows have no Parent, and were given to the feature before them" in caplog.text
+    assert "transcripts have no Parent, and were given to the gene before them" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("c gene 1 90 + . ID=g", "c mRNA 1 90 + . ID=t;Parent=g", "c exon 1 90 + . Parent=t"),
+        ('c exon 1 90 + . gene_id "g"; transcript_id "t";',),
+    ],
+)
+def test_a_cds_that_names_the_gene_belongs_to_its_only_transcript(lines, read):
+    naming = "Parent=g" if len(lines) > 1 else 'gene_id "g"; protein_id 7;'
+    (gene,) = read(rows(*lines, f"c CDS 11 19 + 0 {naming}"))
+    assert [(t.id, t.exons, t.cds) for t in gene.transcripts] == [("t", ((0, 90),), ((10, 19),))]
+
+
+@pytest.mark.parametrize("strand", "+-")
+def test_cds_rows_that_overlap_at_a_frameshift_read_those_bases_twice(strand, read):
+    lines = rows(f"c CDS 1 10 {strand} . Parent=t", f"c CDS 10 20 {strand} . Parent=t")
+    (transcript,) = read(lines)[0].transcripts
+    assert (transcript.cds, transcript.exons) == (((0, 10), (9, 20)), ((0, 20),))
+    assert (transcript.cds_length, transcript.cautions) == (21, ("frameshift",))
+
+
+def test_two_coding_sequences_under_one_parent_are_two_isoforms(read):
+    (gene,) = read(
+        rows(
+            "c gene 1 90 + . ID=g",
+            "c CDS 1 30 + 0 ID=long;Parent=g",
+            "c CDS 61 90 + 0 ID=long;Parent=g",
+            "c CDS 10 45 + 0 ID=short;Parent=g",
+        )
+    )
+    assert [each.cds for each in gene.transcripts] == [((0, 30), (60, 90)), ((9, 45),)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "warning"),
+    [
+        (("CDS 1 30 + 0 Parent=x", "CDS 10 45 + 0 Parent=x"), "whose CDS rows overlap"),
+        (
+            [f"CDS {span} + 0 ID={span[0]};Parent=x" for span in ("1 30", "20 49", "70 99")],
+            "whose CDS rows overlap",
+        ),
+        (
+            [f"{kind} + 0 Parent=x" for kind in ("CDS 1 9", "stop_codon 7 9", "stop_codon 97 99")],
+            "with several stop codons",
+        ),
+        (("CDS 1 9 + 0 Parent=x;exception=trans-splicing",), "trans-spliced"),
+    ],
+)
+def test_what_is_no_single_cds_is_left_out_with_a_warning(lines, warning, read, caplog):
+    kept = "c CDS 201 209 + 0 Parent=t;product=trans-splicing factor"
+    assert [gene.id for gene in read(rows(*(f"c {line}" for line in lines), kept))] == ["t"]
+    assert warning in caplog.text and "such as x" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("marks", "phases", "phase"),
+    [("", "..", 0), (";start_range=.,1", "..", 2), ("", ".2", 1), ("", "10", 1)],
+)
+def test_the_phase_comes_from_the_first_row_that_has_one(marks, phases, phase, read, caplog):
+    first, second = (
+        f"c CDS {at} + {own} Parent=t" for at, own in zip(("1 11", "21 29"), phases, strict=True)
+    )
+    (gene,) = read(rows(f"c mRNA 1 29 + . ID=t{marks}", first, second))
+    assert gene.main.phase == phase
+    assert ("do not fit their lengths" in caplog.text) == (phases == "10")
+
+
+def test_stop_codon_rows_in_a_file_without_start_codon_rows_make_nothing_partial(read):
+    (gene,) = read(rows("c CDS 1 9 + 0 Parent=t", "c stop_codon 7 9 + 0 Parent=t"))
+    assert not gene.main.partial
+
+
+def test_transcripts_without_a_cds_are_read_on_request(read, caplog):
+    lines = rows(
+        'c exon 1 9 + . gene_id "g"; transcript_id "t";',
+        'c exon 21 29 + . gene_id "g"; transcript_id "t";',
+        'c exon 51 59 . . gene_id "h"; transcript_id "u";',
+    )
+    (gene,) = read(lines, lambda path: read_annotation(path, noncoding=True))
+    assert (gene.main.exons, gene.main.cds) == (((0, 9), (20, 29)), ())
+    assert "1 transcripts without a strand, such as u" in caplog.text
+
+
 def test_a_header_alone_is_an_annotation_without_genes(read):
     assert read("##gff-version 3\n") == []
 
@@ -165,6 +259,9 @@ def test_a_header_alone_is_an_annotation_without_genes(read):
         (rows("c CDS 1 9 . 0 Parent=t"), "strand must be"),
         (rows("c CDS 1 9 + 3 Parent=t"), "phase must be"),
         (rows("c CDS 1 9 + 0 Name=t"), "no Parent"),
+        ([row.strip() for row in rows("c CDS 1 9 + 0 Parent=t") * 2], "line 1: two rows"),
+        (rows("c CDS 1 9 + 0 Parent=t##gff-version 3"), "line 1: another file begins"),
+        (rows("c CDS 1 9 + 0 Parent=t;Note=" + "x" * 10**6), "line 1: .* 1,000,000 characters"),
         (
             rows("c mRNA 1 9 + . ID=t", "c CDS 1 9 + 0 Parent=t", "c mRNA 21 29 + . ID=t"),
             "line 3: the ID 't' is already used on line 1",
@@ -176,7 +273,7 @@ def test_bad_files_are_refused_with_the_place_and_cause(content, message, read):
         read(content)
 
 
-def test_damaged_files_give_sound_genes_or_a_clean_error(tmp_path):
+def test_damaged_files_give_usable_genes_or_a_clean_error(tmp_path):
     assert 100 < sum(survives(seed, tmp_path / "damaged.gff") for seed in range(600)) < 500
 
 
@@ -188,3 +285,29 @@ def test_regions_are_read_from_bed_and_gff(read):
     assert read(bed, read_intervals) == read(gff, read_intervals) == {"c": [(0, 20), (30, 40)]}
     with pytest.raises(GenecadError, match="line 2: expected a row of BED"):
         read("c\t1\t5\nc\t9\t2\n", read_intervals)
+
+
+def test_repeatmaskers_table_and_gff_give_the_same_transposons(read):
+    gff = rows(
+        'c similarity 1 20 + . Target "Motif:Copia-1" 1 10',
+        'c similarity 21 28 + . Target "Motif:(TA)n" 1 8',
+        'c similarity 31 40 - . Target "Motif:rnd-1" 1 10',
+        'c similarity 51 70 + . Target "Motif:A-rich" 1 20',
+    )
+    expected = {"c": [(0, 20), (30, 40)]}
+    assert read(REPEATMASKER, read_intervals) == read(gff, read_intervals) == expected
+    assert read(REPEATMASKER * 2, read_intervals) == expected
+    assert read("There were no repetitive sequences detected in g.fa\n", read_intervals) == {}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_repeatmaskers_rows_give_the_regions_of_their_bed_file(seed, read):
+    rng = random.Random(seed)
+    starts = [(rng.choice(("1", "B73#1#chr1", "track1")), rng.randrange(10**9)) for _ in range(50)]
+    regions = [(name, start, start + rng.randint(1, 10**8)) for name, start in starts]
+    table = [
+        f"{rng.randint(9, 99999):5} 1.0 0.0 0.0 {name} {start + 1} {end} (0) C a L1 (1) 9 1 7\n"
+        for name, start, end in regions
+    ]
+    bed = ["\t".join(map(str, region)) + "\n" for region in regions]
+    assert read(table, read_intervals) == read(bed, read_intervals)

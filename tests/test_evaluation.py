@@ -97,6 +97,39 @@ def test_a_real_annotation_with_duplicate_isoforms_scores_one_against_itself(str
     assert counts(figures["class_codes"]) == {"=": 604}
 
 
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_heap_of_repeated_alignments_scores_one_against_itself(seed, strict):
+    rng = np.random.default_rng(seed)
+    genes = []
+    for start, end, intron in rng.integers(0, [5, 5, 3], (60, 3)).tolist():
+        first, last = 20 * start, 300 - 20 * end
+        exons = [(first, 120), (140 + intron, last)] if intron else [(first, last)]
+        exons = tuple(map(Interval._make, exons))
+        genes.append(Gene("g", "c", "+", [Transcript("t", exons, exons)]))
+    figures = evaluate(genes, genes, strict=strict)
+    for section in ("cds", "sites", "structure", "gffcompare"):
+        assert {level["f1"] for level in figures[section].values()} == {1.0}
+
+
+def test_a_file_without_cds_gets_the_figures_that_need_none(fixtures, tmp_path):
+    reference, predicted = fixtures / "reference.gff3.gz", fixtures / "perturbed.gff3.gz"
+    genes = read_annotation(predicted)
+    exons = [
+        f"{gene.sequence}\tStringTie\texon\t{start + 1}\t{end}\t1000\t{gene.strand}\t.\t"
+        f'gene_id "{gene.id}"; transcript_id "{transcript.id}";\n'
+        for gene in genes
+        for transcript in gene.transcripts
+        for start, end in transcript.exons
+    ]
+    (path := tmp_path / "exons.gtf").write_text("".join(exons))
+    whole, bare = (evaluate(reference, each, fixtures / "genome.fa.gz") for each in (genes, path))
+    same = ("counts", "structure", "gffcompare", "class_codes", "splice_motifs")
+    sites = {site: whole["sites"][site] for site in ("donor", "acceptor")}
+    assert bare == {section: whole[section] for section in same} | {"sites": sites}
+    assert evaluate(path, genes)["structure"]["exon"]["f1"] == 1
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_span_arithmetic_equals_that_of_sets(seed):
     rng = np.random.default_rng(seed)

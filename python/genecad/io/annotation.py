@@ -107,11 +107,10 @@ def _attributes(feature: Feature | None) -> dict[str, str]:
     if not feature or not feature.text:
         return {}
     tags = parse_tags(feature.text)
-    if is_gff3(feature.text):
-        implied = ["ID", "Parent"]
-    else:
+    implied = ["ID", "Parent"]
+    if not is_gff3(feature.text):
         biotypes = (key for key in _GTF_BIOTYPES if tags.get(key) == "protein_coding")
-        implied = ["gene_id", "transcript_id", *biotypes]
+        implied += "gene_id", "transcript_id", *biotypes
     for key in implied:
         tags.pop(key, None)
     if any("%" in key or "%" in value for key, value in tags.items()):

@@ -38,7 +38,8 @@ def _set_protein_aside(rows: Rows, protein: Feature) -> None:
     """TAIR gives each CDS its protein as a second parent, whose row users often filter out."""
     for name in protein.co_parents:
         other = rows.features.get((protein.sequence, "", name))
-        if other and other.kind not in ("", *PROTEIN_KINDS):
+        # Of two parents that have no row, neither is known to be the protein.
+        if other and other.kind not in PROTEIN_KINDS and (other.kind or protein.kind):
             protein.exons, protein.coding, protein.parent_name = [], [], name
             protein.same_as = None if protein.kind else other
             return

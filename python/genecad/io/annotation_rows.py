@@ -40,6 +40,7 @@ _CACHED_INTERVALS = 4096
 _ID, _PARENT, _DERIVES_FROM = map(gff3_search, ("ID", "Parent", "Derives_from"))
 _TRANSCRIPT_ID, _GENE_ID = either_search("transcript_id"), either_search("gene_id")
 _GFFREAD_GENE, _LOCUS_TAG = gff3_search("geneID"), either_search("locus_tag")
+_SECOND_ROW = re.compile(r"\t\d+\t\d+\t[^\t]*\t[-+.?]\t").search
 _JGI_NAME = re.compile(r'name ("[^"]*")').match
 _CDS_MARKS = re.compile(
     r'(start_range|end_range)|(pseudo)[= ]"?true|exception[= ][^;=]{0,200}(trans-splicing)'
@@ -160,10 +161,8 @@ class Rows:
             if not kind or line[0] == "#":
                 link(self._other_line(number, line))
                 continue
-            if len(text) > MAX_ROW_LENGTH:
-                self.fail(
-                    number, f"a row of over {MAX_ROW_LENGTH:,} characters, which is the limit"
-                )
+            if "\t" in text or len(text) > MAX_ROW_LENGTH:
+                self._check_length(number, text)
             try:
                 role = roles[kind]
             except KeyError:
@@ -205,6 +204,12 @@ class Rows:
                 elif len(owner.stops) < 4 and (interval, score) not in owner.stops:
                     owner.stops += ((interval, score),)
 
+    def _check_length(self, number: int, text: str) -> None:
+        if len(text) > MAX_ROW_LENGTH:
+            self.fail(number, f"a row of over {MAX_ROW_LENGTH:,} characters, which is the limit")
+        if _SECOND_ROW(text):
+            self.fail(number, "two rows on one line; a line break is missing")
+
     def _other_line(self, number: int, line: str) -> Link:
         line = line.strip().lstrip("\ufeff")
         columns = line.split("\t")
@@ -236,7 +241,9 @@ class Rows:
             self.fail(number, f"{first}-{last} is not within 1 <= start <= end <= {MAX_POSITION:,}")
         return tuple.__new__(Interval, (first - 1, last))
 
-    def _attributes(self, text: str) -> str:
+    def _attributes(self, number: int, text: str) -> str:
+        if "##gff-version" in text:
+            self.fail(number, "another file begins within this row; a line break is missing")
         self.has_quotes |= text[:1] == '"'
         return without_quotes(text)
 
@@ -250,7 +257,7 @@ class Rows:
         self, number: int, role: int, sequence: str, place: tuple[str, str, str], text: str
     ) -> tuple[list[Feature], str]:
         """The features that a row is part of, and the piece of its attributes that names them."""
-        text = self._attributes(text)
+        text = self._attributes(number, text)
         if (match := _PARENT(text)) and (names := _names(match[1])):
             owners = [self._feature((sequence, "", name)) for name in names]
             naming = text[match.start() : match.end() + 1]
@@ -301,7 +308,7 @@ class Rows:
         text: str,
     ) -> Link:
         """Takes a row that may be a gene's or a transcript's own."""
-        text, kind, gene = self._attributes(text), kind.strip(), ""
+        text, kind, gene = self._attributes(number, text), kind.strip(), ""
         gff3 = is_gff3(text)
         self.is_gtf |= not gff3
         name = found(_ID(text)) if gff3 else ""

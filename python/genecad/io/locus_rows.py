@@ -36,12 +36,16 @@ def linked_rows(lines: Sequence[Line], ids: Mapping[Feature, str]) -> list[Row]:
         return escape(ids.get(feature) or unquote(feature.name))
 
     def parent_tag(feature: Feature) -> dict[str, str]:
-        if not feature.parent or feature.is_gene or not (feature.has_parts or feature.parent.kind):
+        parent = feature.parent
+        if not parent or feature.is_gene:
             return {}
-        key = "Derives_from" if feature.kind in PROTEIN_KINDS else "Parent"
-        return (
-            {key: id_of(feature.parent)} if feature.has_parts or not feature.parent.coding else {}
-        )
+        if feature.has_parts:
+            return {"Parent": id_of(parent)}
+        if feature.kind in PROTEIN_KINDS:
+            return {"Derives_from": id_of(parent)}
+        # A signal peptide or the like names a CDS row, which stays as it is.
+        names_a_cds = feature.parent_name not in ("", parent.name)
+        return {} if names_a_cds else {"Parent": id_of(parent)}
 
     rows: list[Row] = []
     added: dict[Feature, Row] = {}
@@ -52,8 +56,8 @@ def linked_rows(lines: Sequence[Line], ids: Mapping[Feature, str]) -> list[Row]:
         tags = row.tags
         if isinstance(link, Feature):
             links, below = {"ID": id_of(link)} | parent_tag(link), [link]
-            if link.parent in ids and "Parent" in tags:
-                links["Parent"] = id_of(link.parent)
+            if link.is_gene and tags.get("Parent") == link.name:
+                del tags["Parent"]
         else:
             links, below = {"Parent": ",".join(map(id_of, link))} if link else {}, link
             if link and "ID" in tags:

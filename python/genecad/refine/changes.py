@@ -1,8 +1,8 @@
 """Decides which genes of a new annotation enter an old one, and which old ones make way."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,21 +10,23 @@ from genecad.evaluation.spans import Spans
 from genecad.evaluation.table import Axis, Table, other_strand
 from genecad.genes import Gene, Interval
 from genecad.intervals import merge
+from genecad.io.attributes import END_MARKS
 from genecad.io.loci import Locus
 from genecad.options import UpdateOptions
 from genecad.refine.join import is_incomplete
 
 CONFIDENT = 0.8
 """New genes with this confidence are the yardstick for the old annotation."""
-PRIOR_GENES, PRIOR_DISAGREEMENT = 10, 0.2
-"""What is assumed of a source with too few genes to judge it by."""
-FEWEST_JUDGED, WEAK_DISAGREEMENT = 30, 0.35
+USUAL_DISAGREEMENT, WEAK_DISAGREEMENT = 0.2, 0.35
+"""Reference annotations stay under the first, and AUGUSTUS without hints is mostly over both."""
+PRIOR_GENES, FEWEST_JUDGED = 10, 30
+"""A source counts as usual until enough of its genes say otherwise."""
 SURE_ODDS = 4
 """A disagreement must be this many times as common as an error of the new gene."""
 REPAIR_CONFIDENCE = 0.5
 LEAST_COVERED = 0.5
 """The share of an old CDS that its successors must keep."""
-MODEL_ATTRIBUTES = {"gene_id", "transcript_id", "geneID", "caution"}
+BARE_ATTRIBUTES = {"ID", "Parent", "gene_id", "transcript_id", "geneID", "caution", *END_MARKS}
 
 
 class Change(NamedTuple):
@@ -41,7 +43,7 @@ class Change(NamedTuple):
 
 
 @dataclass
-class Record:
+class Agreement:
     """How often the genes of one source agree with the confident new genes at their place."""
 
     judged: int = 0
@@ -49,12 +51,18 @@ class Record:
 
     @property
     def disagreement(self) -> float:
-        prior = PRIOR_GENES * PRIOR_DISAGREEMENT
+        prior = PRIOR_GENES * USUAL_DISAGREEMENT
         return (self.judged - self.agreed + prior) / (self.judged + PRIOR_GENES)
 
     @property
+    def weakness(self) -> float:
+        """From 0 for a usual source to 1 for a weak one."""
+        excess = (self.disagreement - USUAL_DISAGREEMENT) / (WEAK_DISAGREEMENT - USUAL_DISAGREEMENT)
+        return min(max(excess, 0), 1) if self.judged >= FEWEST_JUDGED else 0
+
+    @property
     def is_weak(self) -> bool:
-        return self.judged >= FEWEST_JUDGED and self.disagreement > WEAK_DISAGREEMENT
+        return self.weakness == 1
 
     @property
     def sure_confidence(self) -> float:
@@ -87,7 +95,7 @@ class Comparison:
         if len({model.gene.main.confidence for model in self.new}) > 1 or len(self.new) == 1:
             for model in self.new:
                 model.confidence = model.gene.main.confidence
-        self.sources: dict[str, Record] = defaultdict(Record)
+        self.sources: dict[str, Agreement] = defaultdict(Agreement)
         for model in self.new:
             if (model.confidence or 0) >= CONFIDENT:
                 intact = (rival for rival in model.rivals if not is_incomplete(rival.gene))
@@ -157,27 +165,35 @@ class Comparison:
             and not self._reserved.overlap(gene)
         )
 
-    def _why_it_goes(self, old: Model, candidates: Mapping[Model, None] | set[Model]) -> str:
+    def _why_it_goes(self, old: Model, candidates: Container[Model]) -> str:
         """Empty if it stays."""
-        gene, record = old.gene, self.sources[old.locus.source]
+        gene, source = old.gene, self.sources[old.locus.source]
         replace, text = self.options.replace, old.locus.text
+        # An exception is a curator's word that the model is right, however it looks.
         if old.is_confirmed or replace == "none" or "exception=" in text or "_except=" in text:
             return ""
-        is_guess = replace == "beaten" and record.is_weak and _is_bare(gene, old.locus)
-        if not old.rivals:
-            start, end = self._searched.get(gene.sequence, (0, 0))
-            is_gone = is_guess and self.options.remove and start < gene.start and gene.end < end
-            return "from a weak source, and the new annotation has no gene here" if is_gone else ""
-
         successors = [new for new in old.rivals if new in candidates]
-        if is_incomplete(gene) and _are_covering(gene, successors, REPAIR_CONFIDENCE, True):
+        trusted = (
+            new
+            for new in successors
+            if new.confidence is None or new.confidence >= REPAIR_CONFIDENCE
+        )
+        if is_incomplete(gene) and _cover(trusted, gene):
             return _damage(gene)
-        if is_guess and successors:
-            return "from a weak source"
+        if replace == "broken":
+            return ""
+        if source.weakness and _is_bare(gene, old.locus):
+            needed = source.sure_confidence * (1 - source.weakness)
+            if any((new.confidence or 0) >= needed for new in successors):
+                return "its source is less accurate"
+            start, end = self._searched.get(gene.sequence, (0, 0))
+            is_missing = not old.rivals and start < gene.start and gene.end < end
+            if is_missing and source.is_weak and self.options.remove:
+                return "its source is weak, and the new annotation has no gene here"
         is_one_to_one = len(old.rivals) == 1 and len(old.rivals[0].rivals) == 1
-        if replace == "beaten" and len(gene.transcripts) == 1 and is_one_to_one:
-            is_beaten = _are_covering(gene, successors, record.sure_confidence, False)
-            return "the new model is very likely right" if is_beaten else ""
+        sure = (new for new in successors if (new.confidence or 0) >= source.sure_confidence)
+        if len(gene.transcripts) == 1 and is_one_to_one and _cover(sure, gene):
+            return "the new model is very likely right"
         return ""
 
 
@@ -199,24 +215,14 @@ def _is_bare(gene: Gene, locus: Locus) -> bool:
         return False
     rows = locus.rows()
     return sum(gene.id in row.parents for row in rows) == 1 and all(
-        key in ("ID", "Parent", *MODEL_ATTRIBUTES, "partial", "start_range", "end_range")
-        or row.get(key) in ids
-        for row in rows
-        for key in row.tags
+        key in BARE_ATTRIBUTES or row.get(key) in ids for row in rows for key in row.tags
     )
 
 
-def _are_covering(
-    old: Gene, successors: Iterable[Model], confidence: float, unscored: bool
-) -> bool:
-    """Whether intact new genes of this confidence, or of none if `unscored`, keep enough CDS."""
-    trusted = [
-        new.gene
-        for new in successors
-        if new.gene.main.is_intact
-        and (unscored if new.confidence is None else new.confidence >= confidence)
-    ]
-    return _shared_bases(old, trusted) >= LEAST_COVERED * old.main.cds_length
+def _cover(successors: Iterable[Model], old: Gene) -> bool:
+    """Whether the intact ones keep enough of the old CDS."""
+    intact = [new.gene for new in successors if new.gene.main.is_intact]
+    return bool(intact) and _shared_bases(old, intact) >= LEAST_COVERED * old.main.cds_length
 
 
 def _shared_bases(old: Gene, others: Iterable[Gene]) -> int:
@@ -236,9 +242,9 @@ def _reserved_regions(loci: Iterable[Locus]) -> Iterator[tuple[tuple[str, str], 
     for locus in loci:
         if not locus.gene and any(word in locus.text for word in ("pseudo", "_gene\t", "\tCDS\t")):
             rows = locus.rows()
-            kinds = Counter(row.kind for row in rows)
+            kinds = {row.kind for row in rows}
             parts = [row for row in rows if row.kind in ("exon", "CDS")] or rows
-            if "pseudo" in locus.text or kinds["CDS"] or kinds["transposable_element_gene"]:
+            if "pseudo" in locus.text or kinds & {"CDS", "transposable_element_gene"}:
                 for row in parts:
                     yield (locus.sequence, row.strand), Interval(row.start, row.end)
 

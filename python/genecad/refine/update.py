@@ -154,11 +154,12 @@ class _Editor:
 
 
 def _report(comparison: Comparison, changes: Iterable[Change], progress: Progress) -> None:
-    for source, record in comparison.sources.items():
-        if record.judged:
+    for source, agreement in comparison.sources.items():
+        if agreement.judged:
             progress.say(
-                f"The source {source!r} has the CDS of {record.agreed:,} of the {record.judged:,} "
-                f"confident new genes at its loci{', so it counts as weak' * record.is_weak}."
+                f"The source {source!r} has the CDS of {agreement.agreed:,} of the "
+                f"{agreement.judged:,} confident new genes at its loci"
+                + (", so it counts as weak." if agreement.is_weak else ".")
             )
     kinds = Counter(change.kind for change in changes)
     gone = sum(len(change.old) for change in changes)
