@@ -188,7 +188,9 @@ class Comparison:
                 return "its source is less accurate"
             start, end = self._searched.get(gene.sequence, (0, 0))
             is_missing = not old.rivals and start < gene.start and gene.end < end
-            if is_missing and source.is_weak and self.options.remove:
+            # A UTR may come from RNA, which would show that there is a gene.
+            has_utr = gene.main.exons != gene.main.cds
+            if is_missing and source.is_weak and self.options.remove and not has_utr:
                 return "its source is weak, and the new annotation has no gene here"
         is_one_to_one = len(old.rivals) == 1 and len(old.rivals[0].rivals) == 1
         sure = (new for new in successors if (new.confidence or 0) >= source.sure_confidence)
@@ -209,11 +211,8 @@ def _damage(gene: Gene) -> str:
 
 
 def _is_bare(gene: Gene, locus: Locus) -> bool:
-    """Whether it looks like a prediction that no evidence or person has touched."""
-    (transcript, *others), ids = gene.transcripts, (gene.id, gene.main.id)
-    if others or transcript.exons != transcript.cds:
-        return False
-    rows = locus.rows()
+    """Whether it has one transcript, and no attribute from a curator or from evidence."""
+    rows, ids = locus.rows(), (gene.id, gene.main.id)
     return sum(gene.id in row.parents for row in rows) == 1 and all(
         key in BARE_ATTRIBUTES or row.get(key) in ids for row in rows for key in row.tags
     )
