@@ -206,8 +206,9 @@ def _gap_edges(graph: Graph) -> Iterator[tuple[Edge, int]]:
 
 
 def _steady_states(extensions: NDArray) -> NDArray[np.int32]:
-    blind = (extensions == extensions[:, :1]).all(axis=1) & (extensions["weight"][:, 0] > -math.inf)
-    following = np.append(np.where(blind, extensions["target"][:, 0].astype(np.int32), -1), -1)
+    weights, targets = extensions["weight"], extensions["target"].astype(np.int32)
+    alike = (weights == weights[:, :1]) & (targets == targets[:, :1]) & (weights > -math.inf)
+    following = np.append(np.where(alike.all(axis=1), targets[:, 0], -1), -1)
     reached = following
     for _ in range(len(following).bit_length()):
         reached = reached[reached]

@@ -8,7 +8,7 @@ can leave only at that intron's end.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -38,6 +38,7 @@ DONOR_LETTERS, ACCEPTOR_LETTERS = (
     sum(1 << context_bit(offset, base) for offset in offsets for base in range(ALPHABET))
     for offsets in ((0, 1), (-2, -1))
 )
+NO_ROOM = -1
 NEGLIGIBLE = 20.0
 """In nats, against the larger of two terms."""
 LINKS_PER_POINT, TURNS_PER_POINT = 24, 4
@@ -121,7 +122,7 @@ def sweep(
         count = _sweep(
             tables, block, rows, len(paths), summing, temperature or 1.0, scratch, record
         )
-        if count >= 0:
+        if count != NO_ROOM:
             return active[:count], record
         room *= 4
 
@@ -137,72 +138,33 @@ def _sweep(
     scratch: Scratch,
     record: Record,
 ) -> int:
-    """Gives the number of paths at the end, or -1 if there was too little room."""
-    # One function, as calls would slow both the loop and compiling it.
-    # Indices are unsigned, which spares the test for negative ones.
+    """Gives the number of paths at the end, or `NO_ROOM`."""
+    # Here and below, indices are unsigned, which spares the test for negative ones.
     first_arc, arcs, kinds, steady = tables.first_arc, tables.arcs, tables.kinds, tables.steady
-    extensions, first_site = tables.extensions, tables.first_site
-    content_scale, site_scale, sharpness = tables.content_scale, tables.site_scale, 1 / temperature
+    scales = tables.content_scale, tables.site_scale
     flanked, scores, flags, skipped, introns = block
     active, following, slots, arriving, sums = scratch
     turns, links, states, first_link, first_node = record
-    all_closed = (1 << scores.shape[1] - first_site) - 1
     for index in range(paths):
         active[index].source, states[index] = index, active[index].state
     nodes, used, breaks, next_hint = paths, 0 if summing else paths, 0, 0
     for step in range(1, len(rows)):
-        row, since, top = rows[step], rows[step - 1] + 1, -np.inf
+        row, between = rows[step], range(rows[step - 1] + 1, rows[step])
         if summing:
             first_node[step], first_link[step] = nodes, used
-
-        # Up to the point, each path keeps its kind.
-        for channel in range(first_site):
-            sums[channel] = np.inf
-        for index in range(paths):
-            path = active[index]
-            if path.until:
-                continue
-            state, score = np.int64(path.state), path.score
-            if steady[np.uint64(state)] == state:
-                arc = extensions[np.uint64(state * ALPHABET)]
-                if sums[arc.content] == np.inf:
-                    total = 0  # Whole numbers add up fastest.
-                    for at in range(since, row):
-                        total += scores[np.uint64(at), arc.content]
-                    sums[arc.content] = total
-                score += arc.weight * (row - since) + content_scale * sums[arc.content]
-            else:
-                for at in range(since, row):
-                    base = flanked[np.uint64(at + CONTEXT_BEFORE)]
-                    arc = extensions[np.uint64(state * ALPHABET + base)]
-                    score += arc.weight + content_scale * scores[np.uint64(at), arc.content]
-                    state = np.int64(arc.target)
-                    if score == -np.inf:
-                        break
-            path.state, path.score, top = state, score, max(top, score)
+        top = _extend(
+            tables.extensions, steady, scales[0], flanked, scores, between, active, paths, sums
+        )
         if row == len(scores):
             break
-
-        here, before = np.uint64(row), np.uint64(row - 1)
-        context = closed = closed_before = missing = 0
-        for at in range(row, row + CONTEXT_BEFORE + 1 + CONTEXT_AFTER):
-            context = context << ALPHABET | 1 << flanked[np.uint64(at)]
-        for site in range(scores.shape[1] - first_site):
-            closed |= (scores[here, np.uint64(first_site + site)] == NO_SITE) << site
-            closed_before |= (scores[before, np.uint64(first_site + site)] == NO_SITE) << site
-        context |= closed << SITE_BIT | closed_before << EXIT_SITE_BIT
-        context |= (flags[here] & GAP == 0) << NO_GAP_BIT
-        context |= (flags[before] & GAP == 0) << NO_GAP_BEFORE_BIT
-        groups = 1 if closed & closed_before == all_closed else 2
-        if (flags[here] | flags[before]) & GAP:
-            groups = ARC_GROUPS
-        if flags[here] & BREAK:
-            context, missing, breaks = context | 1 << BREAK_BIT, skipped[breaks], breaks + 1
-        first_hint = next_hint
+        context, groups = _context(flanked, scores, flags, tables.first_site, row)
+        missing, first_hint = 0, next_hint
+        if flags[np.uint64(row)] & BREAK:
+            missing, breaks = skipped[breaks], breaks + 1
         while next_hint < len(introns) and introns[next_hint].start == row:
             next_hint += 1
         # In a sum, a UTR that ends here stands for those that would have since the last point.
-        missed_ends = temperature * math.log(row - since + 1) if summing else 0.0
+        missed_ends = temperature * math.log(len(between) + 1) if summing else 0.0
 
         # Each path takes each open arc: once freely, and once into each intron hinted here.
         count = added = 0
@@ -218,82 +180,182 @@ def _sweep(
                     until, base, open_to = introns[hint].end, G, context & ~DONOR_LETTERS
                 elif until == row:
                     open_to = context & ~ACCEPTOR_LETTERS
-                group = ARC_GROUPS * (state * ALPHABET + base)
-                for number in range(
-                    first_arc[np.uint64(group)], first_arc[np.uint64(group + groups)]
-                ):
+                group, locked = ARC_GROUPS * (state * ALPHABET + base), until > row
+                first, last = first_arc[np.uint64(group)], first_arc[np.uint64(group + groups)]
+                for number in range(first, last):
                     arc = arcs[np.uint64(number)]
                     if open_to & arc.forbidden:
                         continue
-                    target, source_kind, kind = (
-                        np.int64(arc.target),
-                        kinds[state],
-                        kinds[arc.target],
-                    )
-                    gain = arc.weight + content_scale * scores[here, arc.content]
-                    if arc.site != NO_CHANNEL:
-                        gain += site_scale * scores[here, np.uint16(arc.site)]
-                    if arc.exit_site != NO_CHANNEL:
-                        gain += site_scale * scores[before, np.uint16(arc.exit_site)]
-                    if kind == source_kind:
-                        gain += arc.weight * missing
-                    elif min(kind, source_kind) == 0 and max(kind, source_kind) < UTR_INTRON:
-                        gain += missed_ends
+                    target, gain = np.int64(arc.target), _arc_score(arc, scores, row, scales)
+                    old, new = kinds[state], kinds[arc.target]
                     if path.until > row:
                         if target != state:
                             continue
                         gain = 0.0
-                    elif until:
-                        if kind == source_kind or (UTR_INTRON <= kind <= INTRON) != (until > row):
+                    elif until:  # It must enter the hinted intron, or leave it.
+                        if new == old or (UTR_INTRON <= new <= INTRON) != locked:
                             continue
-                        if until > row:
+                        if locked:
                             target, gain = steady[target], gain + introns[hint].nats
-                    score, slot = path.score + gain, -1 if until > row else slots[np.uint64(target)]
+                    elif new == old:
+                        gain += arc.weight * missing
+                    elif min(old, new) == 0 and max(old, new) < UTR_INTRON:
+                        gain += missed_ends
+                    score, slot = path.score + gain, -1 if locked else slots[np.uint64(target)]
+                    if count == len(following) or (summing and used + added == len(links)):
+                        return NO_ROOM
                     if slot < 0:
-                        if count == len(following):
-                            return -1
-                        slot, count = count, count + 1
-                        new = following[np.uint64(slot)]
-                        new.score, new.state, new.source = score, target, index
-                        new.until = until if until > row else 0
-                        if until <= row:
+                        slot, count, end = count, count + 1, following[np.uint64(count)]
+                        end.score, end.state, end.source = score, target, index
+                        end.until = until if locked else 0
+                        if not locked:
                             slots[np.uint64(target)] = slot
                     else:
-                        rival = following[np.uint64(slot)]
-                        lead = score - rival.score
-                        if lead > 0 or (lead == 0 and state < active[rival.source].state):
-                            rival.score, rival.source = score, index
-                        if summing and sharpness * abs(lead) < NEGLIGIBLE:
-                            rival.score += temperature * math.log(
-                                1 + math.exp(-sharpness * abs(lead))
-                            )
+                        end = following[np.uint64(slot)]
+                        if summing:
+                            end.score = _log_add(end.score, score, temperature)
+                        elif score > end.score or (
+                            score == end.score and state < active[end.source].state
+                        ):
+                            end.score, end.source = score, index
                     if summing:
-                        if used + added == len(links):
-                            return -1
                         link = links[np.uint64(used + added)]
                         link.source, link.target = nodes - paths + index, nodes + slot
                         link.arc, arriving[np.uint64(added)] = number, score
                         added += 1
 
-        for index in range(added):
-            link = links[np.uint64(used + index)]
-            lag = sharpness * (following[np.uint64(link.target - nodes)].score - arriving[index])
-            link.share = 1.0 if lag == 0 else 0.0 if lag > NEGLIGIBLE else math.exp(-lag)
+        if summing:
+            _record_nodes(
+                following, count, states, nodes, links, used, arriving, added, temperature
+            )
+        elif used + count > len(turns):
+            return NO_ROOM
+        else:
+            added = _record_turns(kinds, active, following, count, top, turns, used, row)
         for index in range(count):
-            new = following[index]
-            slots[new.state] = -1
-            if summing:
-                states[np.uint64(nodes + index)] = new.state
-                continue
-            source = active[new.source]
-            new.score, new.source = new.score - top, source.source
-            if kinds[new.state] != kinds[source.state]:
-                if used == len(turns):
-                    return -1
-                turn = turns[np.uint64(used)]
-                turn.row, turn.state, turn.parent = row, new.state, source.source
-                new.source, used = used, used + 1
-        for index in range(count):
-            active[index] = following[index]
+            active[index], slots[following[index].state] = following[index], -1
         paths, nodes, used = count, nodes + count, used + added
     return paths
+
+
+@njit(inline="always")
+def _extend(
+    extensions: NDArray,
+    steady: NDArray,
+    content_scale: float,
+    flanked: NDArray,
+    scores: NDArray,
+    rows: range,
+    active: NDArray,
+    paths: int,
+    sums: NDArray,
+) -> float:
+    """Takes each free path through rows that hold no point, and gives the best score."""
+    top = -np.inf
+    for channel in range(len(sums)):
+        sums[channel] = np.inf
+    for index in range(paths):
+        path = active[index]
+        if path.until:
+            continue
+        state, score = np.int64(path.state), path.score
+        if steady[np.uint64(state)] == state:
+            arc = extensions[np.uint64(state * ALPHABET)]
+            if sums[arc.content] == np.inf:
+                total = 0  # Whole numbers add up fastest.
+                for row in rows:
+                    total += scores[np.uint64(row), arc.content]
+                sums[arc.content] = total
+            score += arc.weight * len(rows) + content_scale * sums[arc.content]
+        else:
+            for row in rows:
+                base = flanked[np.uint64(row + CONTEXT_BEFORE)]
+                arc = extensions[np.uint64(state * ALPHABET + base)]
+                score += arc.weight + content_scale * scores[np.uint64(row), arc.content]
+                state = np.int64(arc.target)
+                if score == -np.inf:
+                    break
+        path.state, path.score, top = state, score, max(top, score)
+    return top
+
+
+@njit(inline="always")
+def _context(
+    flanked: NDArray, scores: NDArray, flags: NDArray, first_site: int, row: int
+) -> tuple[int, int]:
+    """The word of bits that close arcs into a row, and how many groups of arcs may be open."""
+    here, before, sites = np.uint64(row), np.uint64(row - 1), scores.shape[1] - first_site
+    context = closed = closed_before = 0
+    for at in range(row, row + CONTEXT_BEFORE + 1 + CONTEXT_AFTER):
+        context = context << ALPHABET | 1 << flanked[np.uint64(at)]
+    for site in range(sites):
+        closed |= (scores[here, np.uint64(first_site + site)] == NO_SITE) << site
+        closed_before |= (scores[before, np.uint64(first_site + site)] == NO_SITE) << site
+    context |= closed << SITE_BIT | closed_before << EXIT_SITE_BIT
+    context |= (flags[here] & BREAK != 0) << BREAK_BIT | (flags[here] & GAP == 0) << NO_GAP_BIT
+    context |= (flags[before] & GAP == 0) << NO_GAP_BEFORE_BIT
+    groups = 1 if closed & closed_before == (1 << sites) - 1 else 2
+    return context, ARC_GROUPS if (flags[here] | flags[before]) & GAP else groups
+
+
+@njit(inline="always")
+def _arc_score(arc: Any, scores: NDArray, row: int, scales: tuple[float, float]) -> float:
+    content_scale, site_scale = scales
+    total = arc.weight + content_scale * scores[np.uint64(row), arc.content]
+    if arc.site != NO_CHANNEL:
+        total += site_scale * scores[np.uint64(row), np.uint16(arc.site)]
+    if arc.exit_site != NO_CHANNEL:
+        total += site_scale * scores[np.uint64(row - 1), np.uint16(arc.exit_site)]
+    return total
+
+
+@njit(inline="always")
+def _log_add(first: float, second: float, temperature: float) -> float:
+    high, lag = max(first, second), abs(first - second) * (1 / temperature)
+    return high if lag > NEGLIGIBLE else high + temperature * math.log(1 + math.exp(-lag))
+
+
+@njit(inline="always")
+def _record_nodes(
+    following: NDArray,
+    count: int,
+    states: NDArray,
+    first_node: int,
+    links: NDArray,
+    first_link: int,
+    arriving: NDArray,
+    added: int,
+    temperature: float,
+) -> None:
+    """Writes each new node's state, and each new link's share of its node."""
+    for index in range(count):
+        states[np.uint64(first_node + index)] = following[index].state
+    for index in range(added):
+        link = links[np.uint64(first_link + index)]
+        total = following[np.uint64(link.target - first_node)].score
+        lag = (total - arriving[index]) * (1 / temperature)
+        link.share = 1.0 if lag == 0 else 0.0 if lag > NEGLIGIBLE else math.exp(-lag)
+
+
+@njit(inline="always")
+def _record_turns(
+    kinds: NDArray,
+    active: NDArray,
+    following: NDArray,
+    count: int,
+    top: float,
+    turns: NDArray,
+    used: int,
+    row: int,
+) -> int:
+    """Points each new end to its last turn instead of its source. Gives the number of new turns."""
+    added = 0
+    for index in range(count):
+        end = following[index]
+        source = active[end.source]
+        end.score, end.source = end.score - top, source.source  # Small scores stay exact.
+        if kinds[end.state] != kinds[source.state]:
+            turn = turns[np.uint64(used + added)]
+            turn.row, turn.state, turn.parent = row, end.state, source.source
+            end.source, added = used + added, added + 1
+    return added
