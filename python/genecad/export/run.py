@@ -163,7 +163,8 @@ class _Writer:
         self.listing.write(tab_separated((sequence, *entry) for entry in entries))
         self.counts["genes"] += any(entry.submitted_as for entry in entries)
         self.counts["named"] += any(entry.product_source for entry in entries)
-        self.counts.update(entry.changes.partition(":")[0] for entry in entries if entry.changes)
+        for entry in entries:
+            self.counts.update(filter(None, entry.changes.partition(":")[0].split("; ")))
 
     def tell(self, listing: Path) -> None:
         for fault, names in self.faults.items():
