@@ -28,8 +28,10 @@ def check_orfs(gene: Gene, bases: Bases) -> None:
         coding = splice(bases, transcript.cds, gene.strand)[transcript.phase :]
         protein, in_frame = translate(coding), len(coding) % 3 == 0
         has_inner_stop = "*" in (protein[:-1] if in_frame else protein)
-        # Out of frame, three bases that spell a stop are one only if the frame was lost before.
-        has_stop = translate(coding[-3:]) == "*" and (in_frame or has_inner_stop)
+        if in_frame:
+            has_stop = protein.endswith("*")
+        else:  # Three bases that spell a stop are one only if the frame was lost before them.
+            has_stop = has_inner_stop and translate(coding[-3:]) == "*"
         transcript.lacks_start |= not protein.startswith("M")
         transcript.lacks_stop |= not has_stop
         if has_inner_stop:

@@ -1,10 +1,12 @@
 """Read the genes of a GFF3 or GTF file, in any common dialect."""
 
 import gc
+import sys
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -113,9 +115,7 @@ def _attributes(feature: Feature | None) -> dict[str, str]:
         implied += "gene_id", "transcript_id", *biotypes
     for key in implied:
         tags.pop(key, None)
-    if any("%" in key or "%" in value for key, value in tags.items()):
-        return {unquote(key): unquote(value) for key, value in tags.items()}
-    return tags
+    return {sys.intern(unquote(key)): unquote(value) for key, value in tags.items()}
 
 
 def _is_pseudo(feature: Feature, attributes: dict[str, str]) -> bool:
@@ -161,7 +161,8 @@ def _gene(rows: Rows, feature: Feature, strand: Strand, attributes: dict[str, st
 
 def _coding_chains(rows: Rows, feature: Feature) -> list[tuple[Feature, list[Interval]]]:
     """A transcript's CDS. Where it has several, each further one gets a feature of its own."""
-    if sum(end - start for start, end in merge(stop for stop, _ in feature.stops)) > 3:
+    stops = merge(stop for stop, _ in feature.stops) if feature.stops else ()
+    if sum(end - start for start, end in stops) > 3:
         rows.warn("left out {} transcripts with several stop codons", unquote(feature.name))
         return []
     feature.coding.sort()
@@ -221,7 +222,7 @@ def _transcript(
     transcript.attributes = attributes
     for mark in END_MARKS:
         attributes.pop(mark, None)
-    if len(merge(cds)) < len(cds):
+    if any(after[0] < before[1] for before, after in pairwise(cds)):
         transcript.add_caution("frameshift")
     return transcript
 

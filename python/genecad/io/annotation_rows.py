@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -174,6 +175,8 @@ class Rows:
                 role = roles[kind] = role_of(kind)
                 self.has_rows = True
             if role < EXON:
+                if self.every_row:
+                    self._numbers(number, start, end)
                 wanted = role != DETAIL or self.every_row
                 place = start, end, strand
                 link(self._add(number, role, sequence, kind, place, score, text) if wanted else [])
@@ -211,8 +214,7 @@ class Rows:
             self.fail(number, "two rows on one line; a line break is missing")
 
     def _other_line(self, number: int, line: str) -> Link:
-        line = line.strip().lstrip("\ufeff")
-        columns = line.split("\t")
+        columns, line = line.rstrip().split("\t"), line.strip().lstrip("\ufeff")
         if line.startswith("##FASTA") or (self.has_rows and line.startswith(">")):
             self._in_fasta = True
         elif line.startswith("#"):
@@ -222,6 +224,8 @@ class Rows:
         elif line.startswith(">"):
             self.fail(number, "this is a FASTA file, not a GFF3 or GTF annotation")
         elif len(columns) == 8 and role_of(columns[2]) in (OTHER, DETAIL):
+            if self.every_row:
+                self._numbers(number, *columns[3:5])
             return []  # A row such as a chromosome's does no harm without column 9.
         elif not line.startswith(("track ", "browser ")):
             self.fail(
@@ -229,14 +233,17 @@ class Rows:
             )
         return None
 
-    def _interval(self, number: int, start: str, end: str) -> Interval:
+    def _numbers(self, number: int, start: str, end: str) -> tuple[int, int]:
         try:
-            first, last = int(start), int(end)
+            return int(start), int(end)
         except ValueError:
             self.fail(
                 number,
                 f"start and end must be whole numbers, not {excerpt(start)} and {excerpt(end)}",
             )
+
+    def _interval(self, number: int, start: str, end: str) -> Interval:
+        first, last = self._numbers(number, start, end)
         if not 1 <= first <= last <= MAX_POSITION:
             self.fail(number, f"{first}-{last} is not within 1 <= start <= end <= {MAX_POSITION:,}")
         return tuple.__new__(Interval, (first - 1, last))
@@ -250,7 +257,7 @@ class Rows:
     def _feature(self, key: Key) -> Feature:
         feature = self.features.get(key)
         if feature is None:
-            feature = self.features[key] = Feature(key[0], key[2], gene_name=key[1])
+            feature = self.features[key] = Feature(sys.intern(key[0]), key[2], gene_name=key[1])
         return feature
 
     def _owners(
@@ -308,7 +315,7 @@ class Rows:
         text: str,
     ) -> Link:
         """Takes a row that may be a gene's or a transcript's own."""
-        text, kind, gene = self._attributes(number, text), kind.strip(), ""
+        text, kind, gene = self._attributes(number, text), sys.intern(kind.strip()), ""
         gff3 = is_gff3(text)
         self.is_gtf |= not gff3
         name = found(_ID(text)) if gff3 else ""

@@ -1,15 +1,17 @@
 """Read an annotation whole, so that it can be changed and written again with nothing lost."""
 
 import shutil
+import sys
+import zlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 from urllib.parse import unquote
 
 from genecad.genes import Gene, Transcript
-from genecad.io.annotation import GeneFeatures, build_genes, paused_gc, sequence_name
+from genecad.io.annotation import build_genes, paused_gc, sequence_name
 from genecad.io.annotation_rows import Feature, Link, Rows
 from genecad.io.gff import escape_name, gff3_header
 from genecad.io.gff_row import Row, parse_rows, rows_text
@@ -29,25 +31,29 @@ class Locus:
     """Its coding transcripts, if it has any and is no pseudogene."""
     start: int = 0
     end: int = 0
-    text: str = ""
-    """Its rows as GFF3. They are the file's own lines, unless it is GTF or repeats an ID."""
-    linked_text: str = ""
-    """The same with the gene rows, transcript rows and parents that `text` lacks, if any."""
+    source: str = ""
+    sequence_column: str = ""
+    """The sequence's name as `text` spells it."""
     comments: list[str] = field(default_factory=list)
     """The lines that follow it."""
+    # Packed, the rows take an eighth of the memory.
+    _own: bytes = b""
+    _linked: bytes = b""
+
+    def hold(self, text: str, linked: str = "") -> None:
+        """`linked` adds the gene rows, transcript rows and parents that `text` lacks, if any."""
+        self.sequence_column, self.source = map(sys.intern, text.split("\t", 2)[:2])
+        self._own = zlib.compress(text.encode(), 1)
+        self._linked = zlib.compress(linked.encode(), 1) if linked else self._own
 
     @property
-    def sequence_column(self) -> str:
-        """The sequence's name as `text` spells it."""
-        return self.text[: self.text.index("\t")]
-
-    @property
-    def source(self) -> str:
-        return self.text.split("\t", 2)[1]
+    def text(self) -> str:
+        """Its rows as GFF3. They are the file's own lines, unless it is GTF or repeats an ID."""
+        return zlib.decompress(self._own).decode()
 
     def rows(self) -> list[Row]:
         """A linked GFF3 tree, with the attributes, phases and partial marks that `gene` has now."""
-        rows = parents_first(parse_rows(self.linked_text or self.text))
+        rows = parents_first(parse_rows(zlib.decompress(self._linked).decode()))
         return conformed(rows, self.gene) if self.gene else rows
 
 
@@ -195,9 +201,10 @@ class _Grouping:
         annotation = Annotation([], [], self.names)
         unfinished: dict[Feature, tuple[Locus, list[Line]]] = {}
         latest: Locus | None = None
+        before: Link = None
         in_fasta = False
         for index, (line, link) in enumerate(zip(lines, self.rows.links, strict=True)):
-            line = line if line.endswith("\n") else f"{line}\n"
+            line = line if line[-1] == "\n" else f"{line}\n"
             if link is None:
                 in_fasta |= line.startswith((">", "##FASTA"))
                 if in_fasta and not line.startswith("#"):
@@ -206,42 +213,38 @@ class _Grouping:
                     latest = None if comment.startswith("##") and comment[2] != "#" else latest
                     (latest.comments if latest else annotation.entries).append(comment)
                 continue
-            in_fasta = False
-            by_root = _by_root(link)
-            for root, own in by_root.items():
+            if link is not before:
+                before, by_root, in_fasta = link, _by_root(link), False
+            for root, own in by_root:
                 if root not in unfinished:
                     unfinished[root] = Locus(""), []
                     annotation.entries.append(unfinished[root][0])
                 latest, gathered = unfinished[root]
                 gathered.append((line, own))
                 if self.last_lines[root] == index:
-                    self._finish(*unfinished.pop(root), root, index)
+                    self._finish(*unfinished.pop(root), root)
             if not by_root:
                 annotation.entries.append(latest := Locus(""))
-                self._finish(latest, [(line, link)], None, index)
+                self._finish(latest, [(line, link)], None)
         return annotation
 
-    def _finish(self, locus: Locus, lines: list[Line], root: Feature | None, index: int) -> None:
-        rows = self.rows
-        own: GeneFeatures | None = self.genes.get(root) if root else None
-        locus.sequence = sequence_name(rows, lines[0][0].partition("\t")[0])
-        locus.text = "".join(line for line, _ in lines)
+    def _finish(self, locus: Locus, lines: list[Line], root: Feature | None) -> None:
+        rows, text = self.rows, "".join([line for line, _ in lines])
+        locus.sequence = sys.intern(sequence_name(rows, text[: text.index("\t")]))
+        locus.gene = gene = self.genes[root].gene if root in self.genes else None
+        spans: Sequence[Gene | Row] = [gene] if gene else parse_rows(text)
+        locus.start, locus.end = min(each.start for each in spans), max(each.end for each in spans)
         rewritten = rows.is_gtf or rows.has_quotes or root in self.rewritten
-        try:
-            columns = (line.split("\t", 5) for line, _ in lines)
-            starts, ends = zip(*((int(each[3]), int(each[4])) for each in columns), strict=True)
-        except ValueError:
-            rows.fail(index + 1, "start and end must be whole numbers, here and in the rows above")
-        locus.start, locus.end = min(starts) - 1, max(ends)
-        if rewritten or root in self.irregular:
-            linked = parents_first(linked_rows(lines, self.ids))
-            for row in linked if rows.is_gtf else ():
-                row.sequence = escape_name(locus.sequence)
-            if rewritten:
-                locus.text = rows_text(conformed(linked, own.gene) if own else linked)
-            else:
-                locus.linked_text = rows_text(linked)
-        locus.gene = own.gene if own else None
+        if not rewritten and root not in self.irregular:
+            locus.hold(text)
+            return
+        linked = parents_first(linked_rows(lines, self.ids))
+        for row in linked if rows.is_gtf else ():
+            row.sequence = escape_name(locus.sequence)
+        if rewritten:
+            locus.hold(rows_text(conformed(linked, gene) if gene else linked))
+        else:
+            locus.hold(text, rows_text(linked))
 
 
 def _features(link: Link) -> list[Feature]:
@@ -257,21 +260,21 @@ def _root(feature: Feature) -> Feature:
 
 
 def _is_regular(feature: Feature) -> bool:
-    if not feature.has_parts:
-        return not feature.implied and "ID=" in feature.text
+    """Whether it has a row with an ID, which names its parent and is named by its parts."""
+    if feature.implied or "ID=" not in feature.text:
+        return False
     parent = feature.parent
-    has_parent = parent is None or bool(parent.kind and feature.parent_name)
-    return has_parent and not feature.implied and "ID=" in feature.text
+    return not (parent and feature.has_parts) or bool(parent.kind and feature.parent_name)
 
 
-def _by_root(link: Feature | list[Feature]) -> Mapping[Feature, Feature | list[Feature]]:
+def _by_root(link: Feature | list[Feature]) -> list[tuple[Feature, Feature | list[Feature]]]:
     """An exon may be shared by transcripts of several genes."""
     if isinstance(link, Feature):
-        return {_root(link): link}
+        return [(_root(link), link)]
     by_root = defaultdict(list)
     for feature in link:
         by_root[_root(feature)].append(feature)
-    return by_root
+    return list(by_root.items())
 
 
 def _comment(line: str) -> str:

@@ -1,5 +1,6 @@
 """Decides which genes of a new annotation enter an old one, and which old ones make way."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -27,6 +28,8 @@ REPAIR_CONFIDENCE = 0.5
 LEAST_COVERED = 0.5
 """The share of an old CDS that its successors must keep."""
 BARE_ATTRIBUTES = {"ID", "Parent", "gene_id", "transcript_id", "geneID", "caution", *END_MARKS}
+_RESERVED = re.compile(r"pseudogen|pseudo=true|\t(CDS|transposable_element_gene)\t").search
+_EXCEPTION = re.compile(r"[;\t](exception|transl_except)=").search
 
 
 class Change(NamedTuple):
@@ -168,9 +171,9 @@ class Comparison:
     def _why_it_goes(self, old: Model, candidates: Container[Model]) -> str:
         """Empty if it stays."""
         gene, source = old.gene, self.sources[old.locus.source]
-        replace, text = self.options.replace, old.locus.text
+        replace = self.options.replace
         # An exception is a curator's word that the model is right, however it looks.
-        if old.is_confirmed or replace == "none" or "exception=" in text or "_except=" in text:
+        if old.is_confirmed or replace == "none" or _EXCEPTION(old.locus.text):
             return ""
         successors = [new for new in old.rivals if new in candidates]
         trusted = (
@@ -239,13 +242,10 @@ def _heir(old: Model, successors: Iterable[Model]) -> Model | None:
 def _reserved_regions(loci: Iterable[Locus]) -> Iterator[tuple[tuple[str, str], Interval]]:
     """Where the old annotation has a pseudogene, a transposon's gene or a CDS that was not read."""
     for locus in loci:
-        if not locus.gene and any(word in locus.text for word in ("pseudo", "_gene\t", "\tCDS\t")):
+        if not locus.gene and _RESERVED(locus.text):
             rows = locus.rows()
-            kinds = {row.kind for row in rows}
-            parts = [row for row in rows if row.kind in ("exon", "CDS")] or rows
-            if "pseudo" in locus.text or kinds & {"CDS", "transposable_element_gene"}:
-                for row in parts:
-                    yield (locus.sequence, row.strand), Interval(row.start, row.end)
+            for row in [row for row in rows if row.kind in ("exon", "CDS")] or rows:
+                yield (locus.sequence, row.strand), Interval(row.start, row.end)
 
 
 class _Regions:
