@@ -49,6 +49,14 @@ def test_files_as_users_save_them_give_the_same_records(saved, data):
     assert letters(saved(data)) == RECORDS
 
 
+@pytest.mark.parametrize("block", range(3, 40, 4))
+def test_listeners_get_each_header_once_and_the_letters_as_written(saved, block):
+    headers, written = [], bytearray()
+    path = saved(b">a [location=plastid]\r\nACgt\r\nRy\r\n>b\n>c x\nN")
+    list(read_pieces(path, block, headers.append, written.extend))
+    assert (headers, written) == ([b"a [location=plastid]", b"b", b"c x"], b"ACgtRyN")
+
+
 def test_a_pipe_is_read(saved, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with subprocess.Popen(["cp", saved(gzip.compress(CLEAN)), tmp_path / "pipe"]):

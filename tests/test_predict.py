@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from textwrap import wrap
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import genecad
 from decoding import structure
 from genecad import progress
-from genecad.io.store import Store
+from genecad.io.store import SCORES, Store, Track
 from genecad.models import folder
 from genecad.stages import infer, plan
 from genecad.tokens import encode, reverse_complement, to_letters
@@ -146,6 +147,7 @@ def test_edge_lengths_finish_and_skipped_records_are_counted(tmp_path):
     [
         ("c9 [topology=circular] [location=chloroplast]", True),
         ("c9 [Location = mitochondrion]", True),
+        ('c9 [organelle="plastid:chloroplast"]', True),
         ("NC_000932.1 Arabidopsis thaliana chloroplast, complete genome", True),
         ("NC_011033.1 Oryza sativa Japonica Group mitochondrion, complete genome", True),
         ("ChrC", True),
@@ -233,6 +235,15 @@ def test_missing_doubled_and_foreign_shards_are_refused(staged, tiny_model, tmp_
     assert not list(tmp_path.glob("*.zip"))
 
 
+def test_headers_record_the_arithmetic_that_ran_and_the_version(expected, staged):
+    precision = expected.summary["model"]["precision"]
+    assert precision in ("int8", "bfloat16", "float32")
+    assert f" precision={precision} " in expected.text()
+    for path in (staged / "scores").iterdir():
+        header = Store(path, "scores").header
+        assert (header["genecad"], header["model"]["precision"]) == (genecad.__version__, precision)
+
+
 def test_scores_of_two_versions_are_never_mixed(staged, tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "__version__", "99")
     shards = sorted((staged / "scores").glob("group000002*"))
@@ -270,6 +281,17 @@ def test_copied_scores_decode_without_the_model_or_torch(expected, tmp_path):
     )
     run("merge", tmp_path / "genes", "-o", tmp_path / "again", "--gtf")
     assert Output(tmp_path / "again").files == expected.files
+
+
+def test_the_docs_example_reads_the_scores_with_zarr(staged, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "stages.md").read_text()
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(staged)
+    exec(example.replace("group000001", "group000003"), names := {})
+    (store,) = (Store(path, "scores") for path in staged.glob("scores/group000003*"))
+    rows = Track([store], SCORES["+"]).read(store.origin, store.header["shard"]["end"])
+    assert rows[:, names["channel"]].any()
+    assert (names["intron"] == rows[:, names["channel"]] * names["scheme"]["content_step"]).all()
 
 
 def test_a_log_gets_an_early_estimate_of_the_time_left(tmp_path, monkeypatch):

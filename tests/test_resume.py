@@ -113,7 +113,7 @@ def test_decoding_processes_give_the_same_files_and_a_dead_one_is_an_error(
     assert output.files == expected
 
 
-@pytest.mark.parametrize("change", ["genome", "model", "option", "version"])
+@pytest.mark.parametrize("change", ["genome", "model", "option", "arithmetic", "version"])
 def test_work_done_with_other_input_is_not_reused(
     command, output, expected, tiny_model, tmp_path, monkeypatch, change
 ):
@@ -123,6 +123,7 @@ def test_work_done_with_other_input_is_not_reused(
         "genome": ("-i", other, "-s", "genome"),
         "model": ("--model", tiny_model),
         "option": ("-l", 900),
+        "arithmetic": ("--precision", "bfloat16"),
         "version": (),
     }
     with monkeypatch.context() as patch:
@@ -154,7 +155,8 @@ def test_results_never_lie_beside_the_scores_of_another_run(
     message = refusal(*command, *again, "--keep-scores")
     assert ("of another genome, and will be replaced" in message) == (change == "genome")
     assert (output.files, Output(output.path("scores")).files) == before
-    assert "Removed the kept scores" in run(*command, *again)
+    message = run(*command, *again, "--quiet")
+    assert "were removed" in message and ("were replaced" in message) == (change == "genome")
     assert not output.path("scores").exists()
 
 

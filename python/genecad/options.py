@@ -228,7 +228,7 @@ class OutputOptions(Checked):
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(Checked):
-    quiet: bool = option(False, "Print nothing but errors.", "-q")
+    quiet: bool = option(False, "Print only errors, and what was replaced.", "-q")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,12 @@ class Progress:
     def say(self, message: str) -> None:
         self._console.print(message)
 
+    def alert(self, message: str) -> None:
+        """For files that are replaced or removed, which even a quiet run must mention."""
+        quiet, self._console.quiet = self._console.quiet, False
+        self.say(f"Warning: {message}")
+        self._console.quiet = quiet
+
     @contextmanager
     def task(self, description: str, bases: int | None = None) -> Iterator[Advance]:
         """Only one thread may call what this yields."""

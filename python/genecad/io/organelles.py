@@ -3,7 +3,7 @@
 import re
 
 TAG = re.compile(
-    rb"\[\s*(location|organelle)\s*=\s*(mitochondri|[a-z]*plast\b|(pro)?plastid|cyanelle)",
+    rb"\[\s*(location|organelle)\s*=[\s\"]*(mitochondri|[a-z]*plast\b|(pro)?plastid|cyanelle)",
     re.IGNORECASE,
 )
 TITLE = re.compile(

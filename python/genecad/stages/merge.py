@@ -72,7 +72,7 @@ def merge(groups: Sequence[parts.Part], results: Results, gtf: bool, progress: P
             results.path(ending).unlink(missing_ok=True)
         _remove_foreign_scores(results.path("scores"), header, progress)
     if replaces:
-        progress.say(f"Warning: another genome's results named {results.name} were replaced.")
+        progress.alert(f"another genome's results named {results.name} were replaced.")
     for warning in summary["warnings"]:
         progress.say(f"Warning: {warning}")
     progress.say(
@@ -96,7 +96,7 @@ def _remove_foreign_scores(folder: Path, header: Header, progress: Progress) -> 
             path.unlink()
         if not any(folder.iterdir()) and not folder.is_symlink():
             folder.rmdir()
-        progress.say(f"Removed the kept scores of another genome or model from {folder}")
+        progress.alert(f"the kept scores of another genome or model were removed from {folder}")
 
 
 def _gtf_rows(group: parts.Part) -> Iterator[str]:
