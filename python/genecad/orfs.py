@@ -1,7 +1,25 @@
 """What the genome says of a gene's reading frame, where its file may not."""
 
-from genecad.genes import Bases, Gene, splice
-from genecad.tokens import translate
+import numpy as np
+from numpy.typing import NDArray
+
+from genecad.genes import Bases, Gene, Strand, splice
+from genecad.tokens import BASE_BITS, A, G, N, T, Tokens, reverse_complement, translate
+
+
+def open_frames(tokens: Tokens, strand: Strand, shortest: int) -> NDArray[np.int64]:
+    """The start and end of each run of codons from one stop codon or N to before the next."""
+    bases = (tokens if strand == "+" else reverse_complement(tokens)) & BASE_BITS
+    first, second, third = bases[:-2], bases[1:-1], bases[2:]
+    stops = (second == A) & ((third == A) | (third == G)) | (second == G) & (third == A)
+    closed = (first == T) & stops | (first == N)
+    found = []
+    for frame in range(3):
+        ends = 3 * np.flatnonzero(closed[frame::3]) + frame
+        long = np.flatnonzero(np.diff(ends) >= shortest)
+        found.append(np.column_stack([ends[long], ends[long + 1]]))
+    orfs = np.concatenate(found)
+    return orfs if strand == "+" else len(tokens) - orfs[:, ::-1]
 
 
 def settle_phases(gene: Gene, bases: Bases) -> None:

@@ -151,10 +151,15 @@ def score_islands(
     )
 
 
-def score_sequence(runner: Runner, tokens: Tokens, tracks: Rows | None = None) -> Scores:
+def score_sequence(
+    runner: Runner,
+    tokens: Tokens,
+    tracks: Rows | None = None,
+    hinted: Sequence[NDArray[np.int64]] = (NO_SPANS, NO_SPANS),
+) -> Scores:
     """The scores (2, bases, channels) of one sequence in memory, in genome order."""
     scores = np.tile(runner.background, (2, len(tokens), 1))
-    for rows, islands in zip(scores, score_islands(runner, tokens, tracks), strict=True):
+    for rows, islands in zip(scores, score_islands(runner, tokens, tracks, hinted), strict=True):
         for start, island in islands:
             rows[start : start + len(island)] = island
     return scores

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genecad.errors import GenecadError
-from genecad.genes import STRANDS, Gene, Interval, gaps, splice
+from genecad.genes import STRANDS, Gene, Interval, Strand, Transcript, gaps, splice
 from genecad.io.annotation import read_annotation
 from genecad.io.bed import read_intervals
 from genecad.io.fasta import read_fasta
 from genecad.io.numeric import NumericTracks, Values, track_files
 from genecad.labels import ANY_CONTENT, INTERGENIC, Labels, is_trusted, label_sequence
-from genecad.tokens import BASE_BITS, SOFT_MASKED, A, G, N, T, Tokens, reverse_complement
+from genecad.orfs import open_frames
+from genecad.tokens import SOFT_MASKED, Tokens
 from genecad.train.data.samples import Sample
 from genecad.version import __version__
 
@@ -167,15 +168,7 @@ def _write(sample: Sample, folder: Path) -> None:
                     spans.append((borders[-1] + gene.start, borders[-1] + gene.end))
                     if len(spans) <= POOL_GENES:
                         coding.append(splice(tokens, main.cds, gene.strand))
-                        introns += [
-                            splice(
-                                tokens,
-                                [Interval(start + INTRON_BORDER, end - INTRON_BORDER)],
-                                gene.strand,
-                            )
-                            for start, end in gaps(main.cds)
-                            if end - start > 3 * INTRON_BORDER
-                        ]
+                        introns += intron_interiors(tokens, main, gene.strand)
             decoys += [borders[-1] + found for found in _decoys(tokens, labels)]
             borders.append(borders[-1] + len(tokens))
             tokens.tofile(token_file)
@@ -200,17 +193,17 @@ def _write(sample: Sample, folder: Path) -> None:
     )
 
 
+def intron_interiors(tokens: Tokens, transcript: Transcript, strand: Strand) -> list[Tokens]:
+    return [
+        splice(tokens, [Interval(start + INTRON_BORDER, end - INTRON_BORDER)], strand)
+        for start, end in gaps(transcript.cds)
+        if end - start > 3 * INTRON_BORDER
+    ]
+
+
 def _decoys(tokens: Tokens, labels: Labels) -> Iterator[NDArray[np.int64]]:
     masked = np.diff(tokens & SOFT_MASKED > 0, prepend=False, append=False)
     found = [np.flatnonzero(masked).reshape(-1, 2)]
-    for strand in STRANDS:
-        bases = (tokens if strand == "+" else reverse_complement(tokens)) & BASE_BITS
-        first, second, third = bases[:-2], bases[1:-1], bases[2:]
-        stops = (second == A) & ((third == A) | (third == G)) | (second == G) & (third == A)
-        closed = (first == T) & stops | (first == N)
-        for frame in range(3):
-            ends = 3 * np.flatnonzero(closed[frame::3]) + frame
-            orfs = np.column_stack([ends[:-1], ends[1:]])[np.diff(ends) >= DECOY_ORF]
-            found.append(orfs if strand == "+" else len(tokens) - orfs[:, ::-1])
+    found += [open_frames(tokens, strand, DECOY_ORF) for strand in STRANDS]
     for spans in found:
         yield spans[(labels[spans.sum(axis=1) // 2, :, 1] == 1 << INTERGENIC).all(axis=1)]
