@@ -10,9 +10,8 @@ from genecad import labels as label
 from genecad.cli.example import GENOME, REFERENCE
 from genecad.islands import CUT_MARKS, FLANK, MARK_LENGTH, islands_of, join_islands
 from genecad.models import folder
-from genecad.models.compact.exon_finder import Hexamers
+from genecad.models.compact.hexamers import REACH, Hexamers, cpu_sums, plain_sums
 from genecad.models.compact.layers import CELL
-from genecad.scoring.cpu_layers import FusedHexamers
 from genecad.scoring.runner import NO_SPANS, Runner, score_islands, score_sequence
 from genecad.tokens import N, reverse_complement, to_letters, translate
 from genecad.train.data.cutting import fill_odds
@@ -157,6 +156,11 @@ def test_held_out_bases_are_in_no_window(genome):
 
 def test_compiled_hexamers_are_the_plain_ones():
     torch.manual_seed(0)
-    plain, tokens = Hexamers(), torch.randint(4, (2, 2, 9 * CELL), dtype=torch.uint8)
-    tokens[torch.rand(tokens.shape) < 0.02] = N
-    assert torch.allclose(FusedHexamers(plain)(tokens), plain(tokens), atol=1e-5)
+    table = Hexamers().table
+    padded = torch.randint(4, (2, 2, 9 * CELL + 2 * REACH - 1), dtype=torch.uint8)
+    padded[torch.rand(padded.shape) < 0.02] = N
+    plain, fast = plain_sums(padded, table), cpu_sums(padded, table)
+    slopes = torch.randn_like(plain)
+    assert torch.allclose(plain, fast, atol=1e-5)
+    gradients = (torch.autograd.grad(each, table, slopes)[0] for each in (plain, fast))
+    assert torch.allclose(*gradients, atol=1e-4)

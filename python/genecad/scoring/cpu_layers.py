@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from genecad.models.compact.exon_finder import CHANNELS, REACH, STEP, ExonFinder, Hexamers
+from genecad.models.compact.exon_finder import ExonFinder
 from genecad.models.compact.layers import CODON_TAPS, Block, Fold, Motifs, Rounding, UNet, codons_of
 from genecad.models.network import Network
-from genecad.scoring.fused import ZERO_POINT, normed_taps, round_scores, sum_hexamers, sum_rows
+from genecad.scoring.fused import ZERO_POINT, normed_taps, round_scores, sum_rows
 from genecad.scoring.int8 import Int8Product, has_ranges, measure_ranges
-from genecad.tokens import N
 
 
 def speed_up(network: Network, int8: bool) -> None:
@@ -23,7 +22,6 @@ def speed_up(network: Network, int8: bool) -> None:
         measure_ranges(network)
     faster: dict[type, Callable[[Any], nn.Module]] = {
         Motifs: MotifTables,
-        Hexamers: FusedHexamers,
         Block: Int8Block if int8 else FusedBlock,
         Fold: Product,
         nn.Linear: Product,
@@ -68,21 +66,6 @@ class MotifTables(nn.Module):
         motifs = self.like.new_empty((*tokens.shape, self.tables.shape[2]))
         sum_rows(as_array(codons, 2), self.tables, as_array(motifs, 2))
         return motifs
-
-
-class FusedHexamers(nn.Module):
-    like: Tensor
-
-    def __init__(self, hexamers: Hexamers) -> None:
-        super().__init__()
-        self.table = hexamers.table.detach().numpy()
-        self.register_buffer("like", torch.empty(0))
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        padded = functional.pad(tokens, (REACH, REACH - 1), value=N)
-        sums = self.like.new_empty((*tokens.shape[:2], tokens.shape[2] // STEP, 3, CHANNELS))
-        sum_hexamers(as_array(padded, 2), self.table, as_array(sums, 2))
-        return sums.flatten(3)
 
 
 class FusedRounding(nn.Module):

@@ -12,10 +12,8 @@ from numba import njit, types
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from genecad.models.compact.exon_finder import CHANNELS, STEP, UNKNOWN_WORD, WORD
 from genecad.models.framed import CONTENT
 from genecad.schemes import CONTENT_FLOOR, FRAMED, NO_SITE, SITE_FLOOR
-from genecad.tokens import N
 
 CONTENT_STEP, SITE_STEP = FRAMED.content_step, FRAMED.site_step
 ZERO_POINT = 128
@@ -64,30 +62,6 @@ def sum_rows(codes: NDArray, tables: NDArray, out: NDArray) -> None:
                 total = tables[0, a, channel] + tables[1, b, channel] + tables[2, c, channel]
                 total += tables[3, d, channel] + tables[4, e, channel]
                 out[strand, base, channel] = _narrow(max(total, np.float32(0)), out)
-
-
-@fused
-def sum_hexamers(bases: NDArray, table: NDArray, out: NDArray) -> None:
-    """`Hexamers`, for strands padded with N. `out` is (strands, steps, frames, channels)."""
-    words, sums = np.empty(bases.shape[1], np.uint16), np.empty(CHANNELS, np.float32)
-    for strand in range(len(bases)):
-        word = known = 0
-        for place in range(bases.shape[1]):
-            base = bases[strand, place]
-            word, known = (word << 2 | base & 3) & UNKNOWN_WORD - 1, known + 1 if base < N else 0
-            words[place] = word if known >= WORD else UNKNOWN_WORD
-        for step in range(out.shape[1]):
-            for frame in range(3):
-                for channel in range(CHANNELS):
-                    sums[channel] = 0
-                first = step * STEP + frame + WORD - 1
-                for last in range(first, first + STEP, 3):
-                    a, b, c = words[last], words[last + WORD], words[last + 2 * WORD]
-                    for channel in range(table.shape[2]):
-                        total = table[0, a, channel] + table[1, b, channel] + table[2, c, channel]
-                        sums[channel] += max(total, np.float32(0))
-                for channel in range(CHANNELS):
-                    out[strand, step, frame, channel] = _narrow(sums[channel], out)
 
 
 @fused

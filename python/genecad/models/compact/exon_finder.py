@@ -2,40 +2,13 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from genecad.models.compact.hexamers import CHANNELS, STEP, Hexamers
 from genecad.models.compact.layers import CELL, Block, Fold
 from genecad.models.network import FirstPass
-from genecad.tokens import N
 
-WORD = 6
-UNKNOWN_WORD = 4**WORD
-"""The number of any hexamer with an N."""
-WORDS_IN_A_ROW, CHANNELS = 3, 16
-REACH = WORD * WORDS_IN_A_ROW // 2
-STEP = 27
 EXON_PRIOR = -2.0
-
-
-class Hexamers(nn.Module):
-    """Channels for each base by the three hexamers around it, summed over each frame of a step."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.table = nn.Parameter(0.1 * torch.randn(WORDS_IN_A_ROW, UNKNOWN_WORD + 1, CHANNELS))
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        bases = functional.pad(tokens, (REACH, REACH - 1), value=N).int().unfold(-1, WORD, 1)
-        words = (bases << 2 * torch.arange(WORD - 1, -1, -1, device=tokens.device)).sum(-1)
-        words = words.masked_fill((bases >= N).any(-1), UNKNOWN_WORD)
-        rows = [
-            functional.embedding(words[..., WORD * index :][..., : tokens.shape[-1]], table)
-            for index, table in enumerate(self.table)
-        ]
-        by_frame = sum(rows[1:], rows[0]).relu().unflatten(2, (-1, STEP // 3, 3))
-        return by_frame.sum(3).flatten(3)
 
 
 class ExonFinder(FirstPass):

@@ -36,15 +36,11 @@ class CompactNetwork(Network):
 
     def __init__(
         self,
-        widths: Sequence[int] = (32, 128, 192, 256),
-        dilations: Sequence[Sequence[int]] = (
-            (1, 2, 4, 1, 2, 1),
-            (1, 3, 3, 1),
-            (1, 3, 9, 27, 54, 2, 1),
-        ),
+        widths: Sequence[int] = (32, 96, 160, 256),
+        dilations: Sequence[Sequence[int]] = ((1, 2, 4, 1, 2, 1), (1, 3, 3, 1), (1, 3, 9, 27, 2)),
         head_width: int = 32,
         dropout: float = 0.0,
-        first_widths: Sequence[int] = (64, 96),
+        first_widths: Sequence[int] = (48, 64),
         first_dilations: Sequence[Sequence[int]] = ((1, 2), (1, 3, 7, 1)),
         least_chance: float = 0.05,
         hmm: bool = False,

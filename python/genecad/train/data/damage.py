@@ -18,9 +18,9 @@ from genecad.train.data.cutting import MARK_SHIFT
 LONG_INTRON_SHARE = 0.012
 """Of introns, which is about one gene in twenty."""
 DONOR_REACH, BRANCH_REACH = 20, 45
-GAPPED_SHARE, UNPOLISHED_SHARE = 0.15, 0.15
+GAPPED_SHARE, UNPOLISHED_SHARE = 0.15, 0.2
 """Of windows."""
-ERROR_RATE = 3e-4
+ERROR_RATE = 5e-4
 """For each coding base of an unpolished window."""
 EXON_BORDER = 12
 
