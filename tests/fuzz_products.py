@@ -6,14 +6,10 @@ For a long run: python tests/fuzz_products.py SECONDS
 import csv
 import gzip
 import io
-import logging
 import random
 import re
-import sys
-import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from fuzzing import fuzz
 from genecad.errors import GenecadError
 from genecad.export.product_names import name_from_homolog
 from genecad.export.product_table import MAX_PRODUCT, read_products
@@ -85,12 +81,4 @@ def survives(seed, path):
 
 
 if __name__ == "__main__":
-    logging.disable()
-    deadline, seed, read = time.monotonic() + float(sys.argv[1]), 0, 0
-    with TemporaryDirectory() as folder:
-        try:
-            while time.monotonic() < deadline:
-                seed += 1
-                read += survives(seed, Path(folder, "damaged.tsv"))
-        finally:
-            print(f"stopped at seed {seed}: {read} files were read, and the others refused")
+    fuzz(survives)

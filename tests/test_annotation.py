@@ -7,7 +7,9 @@ import threading
 import pytest
 
 from dialects import DIALECTS, gff3, random_genes, structure
-from fuzz_annotation import REPEATMASKER, survives
+from fuzz_annotation import survives
+from fuzz_regions import REPEATMASKER
+from fuzz_regions import survives as regions_survive
 from genecad.errors import GenecadError
 from genecad.evaluation import evaluate
 from genecad.io.annotation import read_annotation
@@ -285,6 +287,12 @@ def test_regions_are_read_from_bed_and_gff(read):
     assert read(bed, read_intervals) == read(gff, read_intervals) == {"c": [(0, 20), (30, 40)]}
     with pytest.raises(GenecadError, match="line 2: expected a row of BED"):
         read("c\t1\t5\nc\t9\t2\n", read_intervals)
+    with pytest.raises(GenecadError, match="line 1: a line of over 100,000"):
+        read("c\t1\t5\t" + "x" * 100_000, read_intervals)
+
+
+def test_damaged_files_give_sorted_regions_or_a_clean_error(tmp_path):
+    assert 30 < sum(regions_survive(seed, tmp_path / "damaged.out") for seed in range(300)) < 270
 
 
 def test_repeatmaskers_table_and_gff_give_the_same_transposons(read):

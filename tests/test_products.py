@@ -5,7 +5,8 @@ import pytest
 from fuzz_products import IDS, survives, table
 from genecad.errors import GenecadError
 from genecad.export.product_names import name_from_homolog
-from genecad.export.product_table import MAX_LINE, read_products
+from genecad.export.product_table import read_products
+from genecad.io.lines import MAX_LINE
 
 
 @pytest.fixture

@@ -6,16 +6,15 @@ import re
 from collections.abc import Container, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
 
 from genecad.errors import GenecadError
 from genecad.evaluation.agreement import examples
 from genecad.export.product_names import plain_text
-from genecad.io.text import excerpt, open_text
+from genecad.io.lines import limited_lines
+from genecad.io.text import open_text
 
 log = logging.getLogger(__name__)
 
-MAX_LINE = 100_000
 MAX_PRODUCT = 500
 DELIMITERS = "\t;,"
 LINES_SAMPLED = 100
@@ -85,7 +84,7 @@ def _checked(cell: str, place: str) -> str:
 def _rows(path: Path) -> Iterator[tuple[str, list[str]]]:
     """Each row's place, and its cells without empty ones at the end."""
     with open_text(path) as text:
-        lines = _lines(text, path)
+        lines = limited_lines(text, path)
         sample = list(islice(lines, LINES_SAMPLED))
         rows = [line for line in sample if not line.startswith("#")] or sample
         delimiter = max(DELIMITERS, key=lambda mark: sum(mark in line for line in rows))
@@ -103,12 +102,3 @@ def _rows(path: Path) -> Iterator[tuple[str, list[str]]]:
                 number = reader.line_num + 1
         except csv.Error as error:
             raise GenecadError(f"{path}, line {number}: not a table: {error}") from None
-
-
-def _lines(text: TextIO, path: Path) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
-        if "\0" in line:
-            raise GenecadError(f"{path}, line {number}: not a table, but {excerpt(line)}")
-        if len(line) > MAX_LINE:
-            raise GenecadError(f"{path}, line {number}: a line of over {MAX_LINE:,} characters")
-        yield line

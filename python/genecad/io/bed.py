@@ -9,6 +9,7 @@ from genecad.errors import GenecadError
 from genecad.genes import Interval
 from genecad.intervals import merge
 from genecad.io.annotation_rows import MAX_POSITION
+from genecad.io.lines import limited_lines
 from genecad.io.text import excerpt, open_text
 
 WHOLE_SEQUENCE_ROWS = {"region", "chromosome", "contig", "scaffold", "supercontig"}
@@ -27,8 +28,8 @@ _REPEATMASKER_ROW = re.compile(
 def read_intervals(path: str | Path) -> dict[str, list[Interval]]:
     """The regions on each sequence, merged and sorted. Simple repeats are left out."""
     found = defaultdict(list)
-    with open_text(path) as lines:
-        for number, line in enumerate(lines, 1):
+    with open_text(path) as text:
+        for number, line in enumerate(limited_lines(text, path), 1):
             if line.startswith("##FASTA"):
                 break
             if not line.strip() or line[0] == "#" or _TITLES(line):
