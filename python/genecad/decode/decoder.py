@@ -90,9 +90,9 @@ class Decoder:
         self, strand: JoinedStrand, region: Interval, loci: list[Locus]
     ) -> Iterator[Transcript]:
         block, origin = strand.read(*region), region.start
-        turns, found, counts = [(origin, 0)], [], []
+        changes, found, counts = [(origin, 0)], [], []
         for locus in loci:
-            turns += [*((run.start, run.kind) for run in locus), (locus[-1].end, 0)]
+            changes += [*((run.start, run.kind) for run in locus), (locus[-1].end, 0)]
             coding = coding_exons(locus)
             found += [(coding[0][0], coding[-1][1]), *coding]
             counts.append(len(coding))
@@ -100,23 +100,23 @@ class Decoder:
         # One more base on each side, so that a longer exon does not count as agreeing.
         bordered = (spans + np.array([-1, 1])).clip(*region)
         lattice = forward_backward(self.summed, strand, *region, self.options.temperature)
-        borders, kinds = np.array(turns).T
+        borders, kinds = np.array(changes).T
         posteriors = span_probabilities(self.summed, lattice, borders, kinds, bordered)
-        losses = self._site_losses(block, spans - origin)
-        chances, bases = zip(posteriors.tolist(), losses.tolist(), strict=True), block.bases
+        losses = self._site_cross_entropies(block, spans - origin)
+        measures, bases = zip(posteriors.tolist(), losses.tolist(), strict=True), block.bases
         for locus, count in zip(loci, counts, strict=True):
-            (whole, _), exons = next(chances), list(islice(chances, count))
+            (whole, _), exons = next(measures), list(islice(measures, count))
             if made := transcript_of(
                 self.graph, strand, locus, lambda start, end: bases[start - origin : end - origin]
             ):
-                transcript, holders = made
+                transcript, exon_numbers = made
                 mean_loss = sum(loss for _, loss in exons) / count
                 transcript.confidence = confidence = self._confidence(whole, mean_loss)
-                by_exon = (max(self._confidence(*exons[each]), confidence) for each in holders)
+                by_exon = (max(self._confidence(*exons[each]), confidence) for each in exon_numbers)
                 transcript.cds_confidence = tuple(by_exon)
                 yield transcript
 
-    def _site_losses(self, block: Block, spans: NDArray) -> NDArray:
+    def _site_cross_entropies(self, block: Block, spans: NDArray) -> NDArray:
         """The mean cross-entropy, in nats, of the best site at each of a span's two borders."""
         if not self.scheme.sites:
             return np.zeros(len(spans))

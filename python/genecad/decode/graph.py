@@ -32,7 +32,7 @@ BREAK_BIT, NO_GAP_BIT, NO_GAP_BEFORE_BIT = (EXIT_SITE_BIT + MOST_SITES + bit for
 # The arcs from a state on a base come in three groups: those that are always worth a test, those
 # that need a site, and those that need a gap.
 ARC_GROUPS = 3
-GRAIN = 2.0**-32
+QUANTUM = 2.0**-32
 """Weights are multiples of this, so that sums are exact and a tie is one wherever it lies."""
 
 
@@ -87,7 +87,7 @@ class Graph:
     content_weight: float = 1.0
     site_weight: float = 1.0
     beam: float = math.inf
-    """A path is dropped once it falls this far behind the best, unless it is intergenic."""
+    """A path is pruned once it falls this far behind the best, unless it is intergenic."""
     sparse: bool = False
     """Only sites, and the borders of intergenic sequence, offer a path a choice. With a finite
     beam, paths are then compared only there."""
@@ -116,7 +116,7 @@ class Tables(NamedTuple):
     arcs: NDArray[np.void]
     extensions: NDArray[np.void]
     """At 5 * s + b, the arc that keeps the kind of state s on base b, or one of weight -inf."""
-    steady: NDArray[np.int32]
+    absorbing: NDArray[np.int32]
     """The state in which extending each one ends up for good, whatever the bases. Else -1."""
     kinds: NDArray[np.uint8]
     contents: NDArray[np.int16]
@@ -177,7 +177,7 @@ def tabulate(graph: Graph, scheme: Scheme) -> Tables:
         first_arc=np.cumsum([0, *map(len, groups)]).astype(np.int32),
         arcs=arcs,
         extensions=extensions.ravel(),
-        steady=_steady_states(extensions),
+        absorbing=_absorbing_states(extensions),
         kinds=np.array([state.kind for state in states], dtype=np.uint8),
         contents=np.array(contents, dtype=np.int16),
         initial=_rounded(np.array(initial)),
@@ -205,7 +205,7 @@ def _gap_edges(graph: Graph) -> Iterator[tuple[Edge, int]]:
             yield edge, 1 << NO_GAP_BEFORE_BIT
 
 
-def _steady_states(extensions: NDArray) -> NDArray[np.int32]:
+def _absorbing_states(extensions: NDArray) -> NDArray[np.int32]:
     weights, targets = extensions["weight"], extensions["target"].astype(np.int32)
     alike = (weights == weights[:, :1]) & (targets == targets[:, :1]) & (weights > -math.inf)
     following = np.append(np.where(alike.all(axis=1), targets[:, 0], -1), -1)
@@ -216,7 +216,7 @@ def _steady_states(extensions: NDArray) -> NDArray[np.int32]:
 
 
 def _rounded(nats: Any) -> Any:
-    return np.rint(nats / GRAIN) * GRAIN
+    return np.rint(nats / QUANTUM) * QUANTUM
 
 
 def context_bit(offset: int, base: int) -> int:

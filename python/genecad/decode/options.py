@@ -63,7 +63,7 @@ class DecodeOptions(Checked):
     gap_cost: float = 7.0
     """Paid on top of that at a gap. It is high for a model that was not trained on gaps."""
     beam: float = option(30.0, above=0)
-    """A path is dropped once it falls this far behind the best."""
+    """A path is pruned once it falls this far behind the best."""
     temperature: float = option(1.0, above=0)
     """Divides path scores when confidences are computed."""
     site_loss_weight: float = 0.5

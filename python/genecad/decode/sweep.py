@@ -1,9 +1,9 @@
-"""One pass over a block, which keeps either the best path into each state or the sum of all.
+"""One pass over a block: Viterbi, which keeps the best path into each state, or the forward sum.
 
 It follows only the states that are active. Most of the grammar's states can be reached only just
 after a likely site, so that is a handful at each decision point.
 
-A path that enters a hinted intron is locked: it pays nothing, is neither merged nor dropped, and
+A path that enters a hinted intron is locked: it pays nothing, is neither merged nor pruned, and
 can leave only at that intron's end.
 """
 
@@ -41,25 +41,25 @@ DONOR_LETTERS, ACCEPTOR_LETTERS = (
 NO_ROOM = -1
 NEGLIGIBLE = 20.0
 """In nats, against the larger of two terms."""
-LINKS_PER_POINT, TURNS_PER_POINT = 24, 4
+LINKS_PER_POINT, POINTERS_PER_POINT = 24, 4
 """First guesses at the room needed."""
 
 ACTIVE = np.dtype(
     [("score", np.float64), ("until", np.int64), ("state", np.uint32), ("source", np.uint32)]
 )
 """A path's end. `until` is 0, or the row at which a locked path leaves its intron. For the best
-path, `source` is its last turn."""
-TURN = np.dtype([("row", np.uint32), ("state", np.uint32), ("parent", np.uint32)])
-"""A place where a path changes kind."""
+path, `source` is its last backpointer."""
+BACKPOINTER = np.dtype([("row", np.uint32), ("state", np.uint32), ("parent", np.uint32)])
+"""Viterbi keeps one only where a path changes kind, as from exon to intron."""
 LINK = np.dtype(
     [("share", np.float32), ("source", np.uint32), ("target", np.uint32), ("arc", np.uint32)]
 )
 
 
 class Record(NamedTuple):
-    """What a sweep writes. The best path needs only turns, and the sum all the rest."""
+    """What a sweep writes. Viterbi needs only backpointers, and the forward sum all the rest."""
 
-    turns: NDArray[np.void]
+    pointers: NDArray[np.void]
     """The first ones stand for the paths with which the sweep began."""
     links: NDArray[np.void]
     states: NDArray[np.uint32]
@@ -107,10 +107,10 @@ def sweep(
     summing, room = temperature is not None, 1
     while True:
         width = room * (len(tables.kinds) + len(paths))
-        size = room * (LINKS_PER_POINT if summing else TURNS_PER_POINT) * len(rows) + 8 * width
+        size = room * (LINKS_PER_POINT if summing else POINTERS_PER_POINT) * len(rows) + 8 * width
         links, points = size * summing, len(rows) * summing
         record = Record(
-            np.empty(size - links, TURN),
+            np.empty(size - links, BACKPOINTER),
             np.empty(links, LINK),
             np.empty(links + width, np.uint32),
             *np.zeros((2, points), np.int64),
@@ -140,11 +140,16 @@ def _sweep(
 ) -> int:
     """Gives the number of paths at the end, or `NO_ROOM`."""
     # Here and below, indices are unsigned, which spares the test for negative ones.
-    first_arc, arcs, kinds, steady = tables.first_arc, tables.arcs, tables.kinds, tables.steady
+    first_arc, arcs, kinds, absorbing = (
+        tables.first_arc,
+        tables.arcs,
+        tables.kinds,
+        tables.absorbing,
+    )
     scales = tables.content_scale, tables.site_scale
     flanked, scores, flags, skipped, introns = block
     active, following, slots, arriving, sums = scratch
-    turns, links, states, first_link, first_node = record
+    pointers, links, states, first_link, first_node = record
     for index in range(paths):
         active[index].source, states[index] = index, active[index].state
     nodes, used, breaks, next_hint = paths, 0 if summing else paths, 0, 0
@@ -153,7 +158,7 @@ def _sweep(
         if summing:
             first_node[step], first_link[step] = nodes, used
         top = _extend(
-            tables.extensions, steady, scales[0], flanked, scores, between, active, paths, sums
+            tables.extensions, absorbing, scales[0], flanked, scores, between, active, paths, sums
         )
         if row == len(scores):
             break
@@ -196,7 +201,7 @@ def _sweep(
                         if new == old or (UTR_INTRON <= new <= INTRON) != locked:
                             continue
                         if locked:
-                            target, gain = steady[target], gain + introns[hint].nats
+                            target, gain = absorbing[target], gain + introns[hint].nats
                     elif new == old:
                         gain += arc.weight * missing
                     elif min(old, new) == 0 and max(old, new) < UTR_INTRON:
@@ -228,10 +233,10 @@ def _sweep(
             _record_nodes(
                 following, count, states, nodes, links, used, arriving, added, temperature
             )
-        elif used + count > len(turns):
+        elif used + count > len(pointers):
             return NO_ROOM
         else:
-            added = _record_turns(kinds, active, following, count, top, turns, used, row)
+            added = _record_pointers(kinds, active, following, count, top, pointers, used, row)
         for index in range(count):
             active[index], slots[following[index].state] = following[index], -1
         paths, nodes, used = count, nodes + count, used + added
@@ -241,7 +246,7 @@ def _sweep(
 @njit(inline="always")
 def _extend(
     extensions: NDArray,
-    steady: NDArray,
+    absorbing: NDArray,
     content_scale: float,
     flanked: NDArray,
     scores: NDArray,
@@ -259,7 +264,7 @@ def _extend(
         if path.until:
             continue
         state, score = np.int64(path.state), path.score
-        if steady[np.uint64(state)] == state:
+        if absorbing[np.uint64(state)] == state:
             arc = extensions[np.uint64(state * ALPHABET)]
             if sums[arc.content] == np.inf:
                 total = 0  # Whole numbers add up fastest.
@@ -283,7 +288,7 @@ def _extend(
 def _context(
     flanked: NDArray, scores: NDArray, flags: NDArray, first_site: int, row: int
 ) -> tuple[int, int]:
-    """The word of bits that close arcs into a row, and how many groups of arcs may be open."""
+    """The bit mask that forbids arcs into a row, and how many groups of arcs need a test."""
     here, before, sites = np.uint64(row), np.uint64(row - 1), scores.shape[1] - first_site
     context = closed = closed_before = 0
     for at in range(row, row + CONTEXT_BEFORE + 1 + CONTEXT_AFTER):
@@ -338,24 +343,24 @@ def _record_nodes(
 
 
 @njit(inline="always")
-def _record_turns(
+def _record_pointers(
     kinds: NDArray,
     active: NDArray,
     following: NDArray,
     count: int,
     top: float,
-    turns: NDArray,
+    pointers: NDArray,
     used: int,
     row: int,
 ) -> int:
-    """Points each new end to its last turn instead of its source. Gives the number of new turns."""
+    """Sets the `source` of each new path to its last backpointer. Gives the number added."""
     added = 0
     for index in range(count):
         end = following[index]
         source = active[end.source]
         end.score, end.source = end.score - top, source.source  # Small scores stay exact.
         if kinds[end.state] != kinds[source.state]:
-            turn = turns[np.uint64(used + added)]
-            turn.row, turn.state, turn.parent = row, end.state, source.source
+            pointer = pointers[np.uint64(used + added)]
+            pointer.row, pointer.state, pointer.parent = row, end.state, source.source
             end.source, added = used + added, added + 1
     return added

@@ -47,7 +47,7 @@ def transcript_of(
     # A graph that knows no frame can run through a stop, and that is no complete gene.
     protein = translate(np.concatenate([read(*span) for span in cds])[phase:])
     placed = strand.breaks.positions(np.array(exons + cds))
-    holders = (
+    exon_numbers = (
         [next(index for index, exon in enumerate(coding) if start < exon[1]) for start, _ in cds]
         if cautions
         else list(range(len(cds)))
@@ -66,7 +66,7 @@ def transcript_of(
     )
     for caution in cautions:
         transcript.add_caution(caution)
-    return transcript, holders[::order]
+    return transcript, exon_numbers[::order]
 
 
 def _joined(runs: Iterable[Run]) -> list[Span]:
