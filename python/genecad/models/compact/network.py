@@ -22,7 +22,7 @@ WORDS = CODONS + len(CUT_MARKS)
 class CompactNetwork(Network):
     family = "compact"
     scheme = FRAMED_WITH_DAMAGE
-    windowing = Windowing(window=9601 * CELL, margin=300 * CELL, grid=CELL)
+    windowing = Windowing(window=4801 * CELL, margin=200 * CELL, grid=CELL)
     default_decoder: ClassVar[dict[str, Any]] = {
         "graph": "grammar",
         "content_weight": 0.001,
