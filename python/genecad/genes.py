@@ -14,6 +14,8 @@ STRANDS: tuple[Strand, Strand] = ("+", "-")
 CAUTIONS = ("gap", "frameshift", "inner_stop", "transposon")
 MAX_CDS_OVERLAP = 5
 """NCBI makes up for missing bases with CDS intervals that overlap, so that some are read twice."""
+LONGEST_BRIDGE = 3
+"""A CDS bridges a frameshift or a stop codon by leaving out up to this many bases."""
 
 
 class Bases(Protocol):

@@ -27,7 +27,7 @@ def read_products(path: Path, ids: Container[str]) -> dict[str, str]:
     """The product of each gene or transcript that the table names, of those in `ids`."""
     products: dict[str, str] = {}
     column: int | None = None
-    strangers: list[str] = []
+    unknown_ids: list[str] = []
     unmatched = 0
     for place, cells in _rows(path):
         name = next((cell for cell in cells if cell in ids), None)
@@ -36,7 +36,7 @@ def read_products(path: Path, ids: Container[str]) -> dict[str, str]:
                 width = len(cells)
             elif len(cells) > 1 and not cells[0].startswith("#"):
                 unmatched += 1
-                strangers = [*strangers[:2], cells[0]]
+                unknown_ids = [*unknown_ids[:2], cells[0]]
             continue
         if len(cells) > (2 if column is None else width):
             raise GenecadError(
@@ -50,14 +50,14 @@ def read_products(path: Path, ids: Container[str]) -> dict[str, str]:
         if product and products.setdefault(name, product) != product:
             raise GenecadError(f"{place}: {name} already has the product {products[name]!r}")
     if not products:
-        found = f" It has {examples(strangers)}." if strangers else ""
+        found = f" It has {examples(unknown_ids)}." if unknown_ids else ""
         raise GenecadError(
             f"{path}: no row has the ID of a gene or transcript of the annotation and a product, "
             f"in columns that tabs, commas or semicolons part.{found}"
         )
     if unmatched:
         log.warning(
-            f"{path}: {unmatched:,} rows have no ID of the annotation, such as {strangers[0]!r}"
+            f"{path}: {unmatched:,} rows have no ID of the annotation, such as {unknown_ids[0]!r}"
         )
     return products
 

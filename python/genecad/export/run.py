@@ -58,7 +58,7 @@ def export(annotation: Path, fasta: Path, folder: Path, options: ExportOptions) 
                 writer.ena(records, *files)
             case "gff3":
                 writer.gff3(records, *files)
-    writer.tell(paths[-1])
+    writer.log_counts(paths[-1])
     return paths
 
 
@@ -166,7 +166,7 @@ class _Writer:
         for entry in entries:
             self.counts.update(filter(None, entry.changes.partition(":")[0].split("; ")))
 
-    def tell(self, listing: Path) -> None:
+    def log_counts(self, listing: Path) -> None:
         for fault, names in self.faults.items():
             log.warning(f"Warning: {len(names):,} sequences {fault}, such as {names[0]}.")
         if self.others:

@@ -17,7 +17,7 @@ from genecad.options import UpdateOptions
 from genecad.refine.join import is_incomplete
 
 CONFIDENT = 0.8
-"""New genes with this confidence are the yardstick for the old annotation."""
+"""New genes with this confidence are what the old annotation is judged against."""
 USUAL_DISAGREEMENT, WEAK_DISAGREEMENT = 0.2, 0.35
 """Reference annotations stay under the first, and AUGUSTUS without hints is mostly over both."""
 PRIOR_GENES, FEWEST_JUDGED = 10, 30
@@ -27,7 +27,15 @@ SURE_ODDS = 4
 REPAIR_CONFIDENCE = 0.5
 LEAST_COVERED = 0.5
 """The share of an old CDS that its successors must keep."""
-BARE_ATTRIBUTES = {"ID", "Parent", "gene_id", "transcript_id", "geneID", "caution", *END_MARKS}
+STRUCTURAL_ATTRIBUTES = {
+    "ID",
+    "Parent",
+    "gene_id",
+    "transcript_id",
+    "geneID",
+    "caution",
+    *END_MARKS,
+}
 _RESERVED = re.compile(r"pseudogen|pseudo=true|\t(CDS|transposable_element_gene)\t").search
 _EXCEPTION = re.compile(r"[;\t](exception|transl_except)=").search
 
@@ -145,10 +153,14 @@ class Comparison:
                 del reasons[old]
                 waiting += (other for new in old.rivals for other in new.rivals if other in reasons)
         entering = [new for new in candidates if has_room(new)]
-        heirs = {old: _heir(old, filter(has_room, old.rivals)) for old in reasons if old.rivals}
-        changes = [Change(None, [old.locus], reasons[old]) for old in reasons if not heirs.get(old)]
+        closest = {
+            old: _closest(old, filter(has_room, old.rivals)) for old in reasons if old.rivals
+        }
+        changes = [
+            Change(None, [old.locus], reasons[old]) for old in reasons if not closest.get(old)
+        ]
         for new in entering:
-            own = [old for old in new.rivals if heirs[old] is new]
+            own = [old for old in new.rivals if closest[old] is new]
             own.sort(key=lambda old: -_shared_bases(old.gene, [new.gene]))
             if own:
                 reason = "; ".join(dict.fromkeys(reasons[old] for old in own))
@@ -185,7 +197,7 @@ class Comparison:
             return _damage(gene)
         if replace == "broken":
             return ""
-        if source.weakness and _is_bare(gene, old.locus):
+        if source.weakness and _is_uncurated(gene, old.locus):
             needed = source.sure_confidence * (1 - source.weakness)
             if any((new.confidence or 0) >= needed for new in successors):
                 return "its source is less accurate"
@@ -213,11 +225,11 @@ def _damage(gene: Gene) -> str:
     return "broken: " + ", ".join(name for name in found if found[name])
 
 
-def _is_bare(gene: Gene, locus: Locus) -> bool:
+def _is_uncurated(gene: Gene, locus: Locus) -> bool:
     """Whether it has one transcript, and no attribute from a curator or from evidence."""
     rows, ids = locus.rows(), (gene.id, gene.main.id)
     return sum(gene.id in row.parents for row in rows) == 1 and all(
-        key in BARE_ATTRIBUTES or row.get(key) in ids for row in rows for key in row.tags
+        key in STRUCTURAL_ATTRIBUTES or row.get(key) in ids for row in rows for key in row.tags
     )
 
 
@@ -231,11 +243,11 @@ def _shared_bases(old: Gene, others: Iterable[Gene]) -> int:
     def length(intervals: Iterable[Interval]) -> int:
         return sum(end - start for start, end in merge(intervals))
 
-    own, theirs = old.main.cds, [part for gene in others for part in gene.main.cds]
-    return length(own) + length(theirs) - length([*own, *theirs])
+    own, tclosest = old.main.cds, [part for gene in others for part in gene.main.cds]
+    return length(own) + length(tclosest) - length([*own, *tclosest])
 
 
-def _heir(old: Model, successors: Iterable[Model]) -> Model | None:
+def _closest(old: Model, successors: Iterable[Model]) -> Model | None:
     return max(successors, key=lambda new: _shared_bases(old.gene, [new.gene]), default=None)
 
 

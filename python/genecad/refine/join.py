@@ -6,7 +6,18 @@ from itertools import product
 from operator import itemgetter
 from typing import NamedTuple
 
-from genecad.genes import STRANDS, Bases, Gene, Interval, Strand, Transcript, gaps, splice
+from genecad.decode.gaps import SHORTEST_GAP
+from genecad.genes import (
+    LONGEST_BRIDGE,
+    STRANDS,
+    Bases,
+    Gene,
+    Interval,
+    Strand,
+    Transcript,
+    gaps,
+    splice,
+)
 from genecad.tokens import BASE_BITS, N, to_letters, translate
 
 MOTIFS = ("GTAG", "GCAG")
@@ -14,10 +25,6 @@ MOTIFS = ("GTAG", "GCAG")
 GROWTHS = sorted(product((2, 1, 0, -1, -2), repeat=2), key=lambda pair: sum(map(abs, pair)))
 """Bases that the 5' and the 3' piece may gain, as some tools cut them back to whole codons."""
 MAX_PIECES = 50
-LONGEST_BRIDGE = 3
-"""An intron this short is none, but skips a frameshift or a stop codon."""
-MIN_GAP = 10
-"""A run of this many N is an assembly gap, as it is for NCBI."""
 
 
 class Join(NamedTuple):
@@ -94,7 +101,7 @@ class Joiner:
 
 def _has_gap(bases: Bases, start: int, end: int) -> bool:
     """Exons may be lost in an assembly gap, and what lies beyond it may be another gene."""
-    return start < end and bytes([N]) * MIN_GAP in (bases[start:end] & BASE_BITS).tobytes()
+    return start < end and bytes([N]) * SHORTEST_GAP in (bases[start:end] & BASE_BITS).tobytes()
 
 
 def _is_piece(gene: Gene) -> bool:

@@ -11,7 +11,16 @@ from typing import Any, NamedTuple, Self, TextIO
 
 import numpy as np
 
-from genecad.genes import Bases, Gene, Interval, Transcript, gaps, is_complete_orf, splice
+from genecad.genes import (
+    LONGEST_BRIDGE,
+    Bases,
+    Gene,
+    Interval,
+    Transcript,
+    gaps,
+    is_complete_orf,
+    splice,
+)
 from genecad.report.suspects import Suspect, is_mostly_masked, suspect
 from genecad.tokens import BASE_BITS, SOFT_MASKED, C, G, N
 
@@ -21,8 +30,6 @@ SUSPECTS_SHOWN = 50
 DENSITY_BINS = 512
 LONG_SEQUENCE = 5_000_000
 CONFIDENCE_STEPS = 1000
-LONGEST_STEP = 3
-"""A CDS steps over damage by up to this many bases, which are no intron."""
 
 
 class SequenceCounts(NamedTuple):
@@ -99,7 +106,7 @@ class Tally:
         spreads["gene"][gene.end - gene.start] += 1
         spreads["transcript"][sum(_lengths(transcript.exons))] += 1
         spreads["cds"][transcript.cds_length] += 1
-        introns = [each for each in _lengths(gaps(transcript.cds)) if each > LONGEST_STEP]
+        introns = [each for each in _lengths(gaps(transcript.cds)) if each > LONGEST_BRIDGE]
         spreads["cds_exons"][len(introns) + 1] += 1
         spreads["coding_exon"].update(_lengths(transcript.cds))
         spreads["intron"].update(introns)
