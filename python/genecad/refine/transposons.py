@@ -28,6 +28,8 @@ FLANKED_BITS = 2.0
 MATCH_BITS = 21.0
 DROP_BITS = 12.0
 """A match is extended until its score has fallen by this much."""
+STEPS_PER_BIT = 8
+"""Scores are single bytes, so that all the models fit into the processor's cache."""
 LONGEST_PROTEIN = 100_000
 """HMMER's limit."""
 # An unknown residue, or an inner stop, gets the code after the twenty known ones.
@@ -58,7 +60,8 @@ class Domains:
         emissions = (each.match_emissions for each in models)  # type: ignore[attr-defined]
         rows = [np.log2(np.array(each)[1:] / background) for each in emissions]
         bits = np.vstack([margin, *(part for own in rows for part in (own, margin))])
-        self._bits = np.pad(bits, ((0, 0), (0, 1))).astype(np.float32)
+        scores = np.rint(STEPS_PER_BIT * bits).clip(-128, 127).astype(np.int8)
+        self._scores = np.pad(scores, ((0, 0), (0, 1)))
         self._owners = np.repeat(np.arange(len(models)), [each.M + FLANK for each in models])
         self._offsets, self._places = _index_words(bits)
 
@@ -81,8 +84,7 @@ class Domains:
 
     def _candidates(self, protein: str) -> list[int]:
         codes = np.frombuffer(f"{_MARGIN}{protein}{_MARGIN}".encode().translate(_CODES), np.uint8)
-        best = _best_matches(codes, self._bits, self._owners, self._offsets, self._places)
-        return np.flatnonzero(best >= MATCH_BITS).tolist()
+        return _matches(codes, self._scores, self._owners, self._offsets, self._places)
 
 
 @cache
@@ -107,34 +109,36 @@ def _index_words(bits: NDArray) -> tuple[NDArray, NDArray]:
     return offsets.astype(np.int32), places[np.argsort(words)].astype(np.int32)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _best_matches(
-    codes: NDArray, bits: NDArray, owners: NDArray, offsets: NDArray, places: NDArray
-) -> NDArray:
-    """Each model's best score of an ungapped match around one of its words."""
-    best = np.zeros(owners[-1] + 1, np.float32)
+@njit(cache=True, nogil=True)
+def _matches(
+    codes: NDArray, scores: NDArray, owners: NDArray, offsets: NDArray, places: NDArray
+) -> list[int]:
+    """The models that have an ungapped match of MATCH_BITS around one of their words."""
+    found = np.zeros(owners[-1] + 1, np.bool_)
     word = known = 0
     for end in range(len(codes)):
         known = known + 1 if codes[end] < RESIDUES else 0
         word = (word * RESIDUES + codes[end]) % RESIDUES**WORD
         if known >= WORD:
             start = end + 1 - WORD
-            for place in places[offsets[word] : offsets[word + 1]]:
-                flanked = np.float32(0)
+            for at in range(offsets[word], offsets[word + 1]):
+                place, flanked = places[np.uintp(at)], 0
                 for step in range(-FLANK, WORD + FLANK):
-                    flanked += bits[np.uintp(place + step), codes[np.uintp(start + step)]]
-                if flanked >= FLANKED_BITS:
-                    score = _extend(codes, bits, start, place, 1)
-                    score += _extend(codes, bits, start - 1, place - 1, -1)
-                    best[owners[place]] = max(best[owners[place]], score)
-    return best
+                    flanked += scores[np.uintp(place + step), codes[np.uintp(start + step)]]
+                if flanked >= FLANKED_BITS * STEPS_PER_BIT and not found[owners[place]]:
+                    score = _extend(codes, scores, start, place, 1)
+                    score += _extend(codes, scores, start - 1, place - 1, -1)
+                    found[owners[place]] = score >= MATCH_BITS * STEPS_PER_BIT
+    return [model for model in range(len(found)) if found[model]]
 
 
 @njit(inline="always")
-def _extend(codes: NDArray, bits: NDArray, at: int, place: int, step: int) -> float:
-    score = best = 0.0
-    while 0 <= at < len(codes) and 0 <= place < len(bits) and score > best - DROP_BITS:
-        score += bits[place, codes[at]]
+def _extend(codes: NDArray, scores: NDArray, at: int, place: int, step: int) -> int:
+    score = best = 0
+    while 0 <= at < len(codes) and 0 <= place < len(scores):
+        score += scores[place, codes[at]]
+        if score <= best - DROP_BITS * STEPS_PER_BIT:
+            break
         best = max(best, score)
         at, place = at + step, place + step
     return best
