@@ -1,5 +1,6 @@
 #!/usr/bin/env nextflow
 
+include { reportFailures } from './workflows/failures'
 include { GENECAD } from './workflows/genecad'
 include { readRequest } from './workflows/request'
 include { helpText } from './workflows/schema'
@@ -7,7 +8,8 @@ include { helpText } from './workflows/schema'
 workflow {
     // The strict syntax hands `--help false` over as text.
     if (params.help.toString().toLowerCase() == 'false') {
-        GENECAD(readRequest(params), params.outdir)
+        GENECAD(readRequest(params, args), params.outdir)
+        workflow.onComplete = { -> reportFailures() }
     }
     else {
         log.info(helpText())

@@ -23,18 +23,7 @@ PARAMETERS = {
 JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", Sequence: "string"}
 # The pipeline sets these for each task itself, or has no use for them.
 SET_BY_THE_PIPELINE = {"device", "gpus", "batch_size", "threads", "shard_size", "quiet"}
-NOT_IN_THE_PIPELINE = {
-    "rna",
-    "homologs",
-    "drop_transposons",
-    "exclude",
-    "keep_organelles",
-    "id_prefix",
-    "id_style",
-    "top_n_contigs",
-    "min_transcript_length",
-    "protein_encoder",
-}
+NOT_IN_THE_PIPELINE = {"top_n_contigs", "min_transcript_length", "protein_encoder"}
 IN_THE_PIPELINE = [
     name
     for name, each in DECLARED.items()

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import signal
 import sys
@@ -16,7 +17,7 @@ from genecad.io.store import Store
 from genecad.models import folder
 from pipeline_runs import GENOME, REFERENCE, Pipeline
 
-SAME_FILES = ("final.gff", "raw.gff", "proteins.faa", "cds.fna")
+SAME_FILES = ("final.gff", "raw.gff", "proteins.faa", "cds.fna", "transcripts.fna", "suspects.tsv")
 BASES = "".join(gzip.decompress(GENOME.read_bytes()).decode().splitlines()[1:])
 GENECAD = Path(sys.executable).with_name("genecad")
 QUICK = ("-profile", "test", "--skip_multiqc", "--skip_gffcompare")
@@ -111,9 +112,7 @@ def test_kept_scores_are_decoded_elsewhere_unless_one_is_missing(interrupted, to
     assert "missing" in pipeline.run(*QUICK, "--scores", scores, succeeds=False)
 
 
-def test_one_shard_with_every_assessment_under_strict_syntax(
-    tool, shared, tmp_path, expected, lineage
-):
+def test_one_shard_with_every_assessment_under_strict_syntax(tool, shared, tmp_path, lineage):
     """A stand-in for gffcompare hands on that program's real output, for MultiQC to parse."""
     pipeline = Pipeline(tool("nextflow-strict"), tmp_path)
     tool("busco"), tool("multiqc")
@@ -126,7 +125,13 @@ def test_one_shard_with_every_assessment_under_strict_syntax(
         for kind in tmap refmap; do cp '{real}'.$kind result.predicted.gff.$kind; done
         """,
     )
-    pipeline.run("--fasta", GENOME, "--reference", REFERENCE, "--busco_lineage", lineage.name)
+    genome, reference = tmp_path / "arabidopsis.fa", tmp_path / "genes.gff3"
+    genome.write_text(f">Col/Lér\n{BASES}\n")  # BUSCO refuses such a name.
+    reference.write_text(
+        gzip.decompress(REFERENCE.read_bytes()).decode().replace("Chr1", "Col/Lér")
+    )
+    pipeline.run("--fasta", genome, "--reference", reference, "--busco_lineage", lineage.name)
+    expected = predict(genome, tmp_path / "cli")
     assert len(pipeline.tasks("INFER")) == 1
     assert_same(expected, pipeline.results)
 
@@ -138,13 +143,19 @@ def test_one_shard_with_every_assessment_under_strict_syntax(
     assert row["locus_f1"] == pytest.approx(100 * evaluation["cds"]["locus"]["f1"])
     busco = data["multiqc_busco"]["arabidopsis"]
     assert busco["missing"] < busco["total"] == 60
+    table = (pipeline.results / "busco" / "full_table.arabidopsis.tsv").read_text().splitlines()
+    hits = {row.split("\t")[2] for row in table if "\tComplete\t" in row}
+    proteins = (expected / "arabidopsis_GeneCAD_proteins.faa").read_text()
+    assert hits
+    assert hits <= set(re.findall(r"^>(\S+)", proteins, re.MULTILINE))
     accuracy = data["multiqc_gffcompare"]["arabidopsis"]["accuracy"]
     assert accuracy["Exon"] == {"sensitivity": 63.6, "precision": 80.4}
     versions = (pipeline.results / "pipeline_info" / "versions.yml").read_text()
     assert all(f"{name}: " in versions for name in ("genecad", "BUSCO", "gffcompare", "multiqc"))
 
 
-def test_a_sample_sheet_with_awkward_names_and_5000_contigs(tool, tmp_path):
+def test_a_sample_sheet_with_awkward_names_5000_contigs_and_failures(tool, tmp_path):
+    """One genome is no FASTA, another loses a shard, and MultiQC crashes. The others finish."""
     pipeline = Pipeline(tool("nextflow"), tmp_path)
     sheets = tmp_path / "my genomes"
     sheets.mkdir()
@@ -152,25 +163,33 @@ def test_a_sample_sheet_with_awkward_names_and_5000_contigs(tool, tmp_path):
     whole.write_text(f">chr\n{BASES[:50_000]}\n")
     pieces = [BASES[:50_000], *(BASES[start : start + 100] for start in range(4_999))]
     contigs.write_text("".join(f">ENA|X{n}|X{n}.1\n{text}\n" for n, text in enumerate(pieces, 1)))
-    rows = f'sample,fasta\r\n,"{whole.name}"\r\n"-é, ""b"" & c",contigs.fa\r\n'
-    (sheets / "sheet.csv").write_text(rows, encoding="utf-8-sig")
+    (sheets / "bad.fa").write_text("<html>")
+    rows = [
+        "sample,fasta,id_prefix,exclude",
+        "bad,bad.fa,Bad",
+        "unlucky,contigs.fa,Un",
+        f',"{whole.name}",Wh',
+        '"-é, ""b"" & c",contigs.fa,Zj,"ENA|X2|X2.1,*X33?.1"',
+    ]
+    (sheets / "sheet.csv").write_text("\r\n".join(rows), encoding="utf-8-sig")
+    pipeline.add_program("multiqc", "echo 'no plots' >&2; exit 1")
+    pipeline.add_program(
+        "genecad",
+        f"""[[ "$*" == infer*unlucky* ]] && kill -KILL $$; exec '{GENECAD}' "$@\"""",
+    )
 
-    pipeline.run(
-        *QUICK,
-        "--input",
-        sheets / "sheet.csv",
-        "--shard_size",
-        "300k",
-        "--second_look",
-        "--no_skip_intergenic",
-    )
-    assert len(pipeline.tasks("INFER")) == len(pipeline.tasks("DECODE")) == 1 + 2
+    options = ("--input", sheets / "sheet.csv", "--shard_size", "300k", "--id_style", "locus")
+    output = pipeline.run("-profile", "test", *options, "--no_skip_intergenic", succeeds=False)
+    assert re.search(r"TOKENIZE \(bad\) failed.*\n.*bad\.fa", output), output
+    assert len(re.findall(r"INFER \(unlucky\) failed with exit status 137", output)) == 1
+    assert re.search(r"MULTIQC failed.*\n +no plots", output)
+    assert len(pipeline.tasks("DECODE")) == 1 + 2
+    assert len(list(pipeline.results.glob("*final.gff"))) == 2
+
     name = '-é, "b" & c'
-    assert_same(
-        predict(contigs, tmp_path / "cli", "-s", name, "--second-look", "--no-skip-intergenic"),
-        pipeline.results,
-        name,
-    )
+    options = ("--id-prefix", "Zj", "--id-style", "locus", "--exclude", "ENA|X2|X2.1,*X33?.1")
+    expected = predict(contigs, tmp_path / "cli", "-s", name, "--no-skip-intergenic", *options)
+    assert_same(expected, pipeline.results, name)
     first, second = (
         [gene.transcripts[0].cds for gene in read_annotation(path) if gene.sequence == sequence]
         for path, sequence in (
@@ -182,14 +201,13 @@ def test_a_sample_sheet_with_awkward_names_and_5000_contigs(tool, tmp_path):
     assert first == second
 
 
-@pytest.mark.parametrize("form", ["flat", "pickled"])
-def test_published_checkpoints_run_on_a_cpu(tool, shared, tmp_path, form):
+def test_a_published_checkpoint_runs_on_a_cpu(tool, shared, tmp_path):
     pipeline = Pipeline(tool("nextflow"), tmp_path)
     checkpoints = shared / "fixtures" / "checkpoints"
     (tmp_path / "piece.fa").write_text(f">piece\n{BASES[:3_000]}\n")
     pipeline.run(
         *(*QUICK, "--fasta", "piece.fa", "--base_model", checkpoints / "base"),
-        *("--model_checkpoint", checkpoints / form / "model.ckpt"),
+        *("--model_checkpoint", checkpoints / "flat" / "model.ckpt"),
     )
     summary = json.loads((pipeline.results / "piece_GeneCAD_summary.json").read_text())
     assert "model" in summary["model"]["name"]

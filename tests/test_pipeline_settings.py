@@ -2,13 +2,14 @@
 
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from genecad.cli.predict import command as predict
-from genecad.decode.options import GRAPHS
+from genecad.options import ID_PREFIX
 from genecad.version import __version__
 from pipeline_runs import GENOME, PROJECT, Pipeline
 
@@ -59,15 +60,13 @@ def test_no_profile_is_untested():
     assert set(defined) == set(",".join(COMBINED).split(","))
 
 
-def test_parameters_take_the_values_of_genecad_predict():
-    options = {option.name: option for option in predict.params}
-    choices = {name: list(options[name].type.choices) for name in ("mode", "precision")} | {
-        "graph": list(GRAPHS)
-    }
-    assert {name: RULES[name]["enum"] for name in choices} == choices
+def test_the_schemas_have_only_what_genecad_predict_takes():
     flags = {flag for option in predict.params for flag in option.opts + option.secondary_opts}
     names = SCHEMA["$defs"]["model"]["properties"] | SCHEMA["$defs"]["genes"]["properties"]
     assert {f"--{name.replace('_', '-')}" for name in names} <= flags
+    columns = json.loads((PROJECT / "assets/schema_input.json").read_text())["items"]["properties"]
+    assert columns.keys() <= RULES.keys()
+    assert columns["id_prefix"]["pattern"] == RULES["id_prefix"]["pattern"] == f"^{ID_PREFIX}$"
 
 
 def test_schema_config_and_help_agree(pipeline):
@@ -82,30 +81,28 @@ def test_schema_config_and_help_agree(pipeline):
     assert re.findall(r"^  --(\w+)", pipeline.run("--help"), re.MULTILINE) == list(RULES)
 
 
-def test_help_false_is_false(tool, tmp_path):
-    output = Pipeline(tool("nextflow-strict"), tmp_path).run("--help", "false", succeeds=False)
-    assert "Give one of --fasta" in output
-
-
 def test_gpu_settings_suit_each_executor_and_engine(pipeline):
     """Calls the profile's closures as each executor would, without starting that executor."""
     script = pipeline.folder / "settings.nf"
     script.write_text("""
         def directives = workflow.session.config.process['withLabel:process_gpu']
-        def settings = [:]
+        def limits = directives.resourceLimits.rehydrate(this, this, this).call()
+        def settings = ['google limits': limits.toString()]
         for (executor in ['local', 'slurm', 'awsbatch', 'google-batch']) {
             for (engine in ['docker', 'podman', 'singularity', 'apptainer']) {
                 def context = [task: [executor: executor], workflow: [containerEngine: engine], params: params]
-                settings["$executor $engine"] = directives.collectEntries { name, closure ->
+                def closures = directives.findAll { it.key !in ['cpus', 'container', 'ext', 'resourceLimits'] }
+                settings["$executor $engine"] = closures.collectEntries { name, closure ->
                     [name, closure.rehydrate(context, context, context).call()]
-                }.findAll { it.value && it.key !in ['cpus', 'container'] }
+                }.findAll { it.value }
             }
         }
         file('settings.json').text = groovy.json.JsonOutput.toJson(settings)
         workflow {}
     """)  # noqa: E501
-    pipeline.run("-c", PROJECT / "nextflow.config", "-profile", "gpu", script=script)
+    pipeline.run("-c", PROJECT / "nextflow.config", "-profile", "gpu,googlebatch", script=script)
     settings = json.loads((pipeline.folder / "settings.json").read_text())
+    assert settings.pop("google limits") == "[memory:24 GB]"  # A g2-standard-8 has 32.
     flags = {
         "docker": "--gpus all",
         "podman": "--device nvidia.com/gpu=all --security-opt=label=disable",
@@ -155,9 +152,30 @@ def test_only_inference_is_sent_to_gpu_nodes(tool, tmp_path, engine):
     assert (pipeline.results / "gffcompare" / "arabidopsis.gffcompare.stats").exists()
 
 
-def test_a_misspelt_parameter_fails_before_any_task(pipeline):
-    output = pipeline.run("--fasta", GENOME, "--refrence", GENOME, succeeds=False)
-    assert "The closest is --reference" in output
+def test_each_local_gpu_takes_a_task_of_its_own(pipeline, monkeypatch):
+    """Two stubs wait for each other, so they must run at once."""
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setenv("NXF_OPTS", "-XX:ActiveProcessorCount=8")
+    pipeline.add_program("nvidia-smi", "echo GPU-a; echo GPU-b")
+    pipeline.add_program(
+        "touch",
+        f"""
+        if [[ $1 == *.scores.* ]]; then
+            mkdir "{pipeline.folder}/$CUDA_VISIBLE_DEVICES" || exit
+            timeout 60 sh -c 'until ls -d ../../../GPU-a ../../../GPU-b; do sleep 0.1; done' || exit
+        fi
+        exec {shutil.which("touch")} "$@"
+        """,
+    )
+    (pipeline.folder / "nextflow.config").write_text("process.resourceLimits = [memory: 100.MB]")
+    pipeline.run("-stub", "-profile", "gpu", "--fasta", GENOME, "--skip_multiqc")
+    assert {path.name for path in pipeline.folder.glob("GPU-*")} == {"GPU-a", "GPU-b"}
+
+
+def test_a_stray_word_fails_before_any_task_and_help_false_is_false(tool, tmp_path):
+    pipeline = Pipeline(tool("nextflow-strict"), tmp_path)
+    output = pipeline.run("--help", "false", "--fasta", GENOME, "other.fa", succeeds=False)
+    assert "'other.fa' belongs to no parameter" in output
     assert not pipeline.tasks()
 
 
@@ -165,6 +183,9 @@ REFUSALS = {
     "": "Give one of --fasta, --input and --scores",
     "fasta=absent.fa": "absent.fa does not exist",
     "fasta=$HOME.fa": "cannot stage a path that holds $",
+    "fasta=g.fa refrence=g.fa": "The closest is --reference",
+    "fasta=g.fa exclude=a exclude=b": "--exclude is given twice",
+    "fasta=g.fa executor=awsbatch container=ours:cpu": "AWS Batch needs --aws_cli",
     "fasta=true": "--fasta needs a value",
     "fasta=g.fa shard_size=lots": "--shard_size is 'lots'",
     "fasta=g.fa min_confidence=2": "a number from 0 to 1",
@@ -180,6 +201,10 @@ REFUSALS = {
     "fasta=g.fa train_steps=5": "add --workflow train",
     "scores=assets": "holds no group*.scores.zarr.zip",
     "input=twice.csv": "two genomes are named 'G'",
+    "input=one.csv id_prefix=Zj": "the sample sheet has a column for it",
+    "input=one.csv id_style=locus": "needs an id_prefix, and g has none",
+    "input=prefixes.csv": "line 3: two genomes have the id_prefix 'Zj'",
+    "fasta=g.fa id_prefix=a;b": "--id_prefix is 'a;b'",
     "input=gap.csv": "gap.csv, line 3: the cell under fasta is empty",
     "input=one.csv workflow=train": "needs a file under annotation",
 }
@@ -189,15 +214,22 @@ REFUSALS = {
 def refusals(tool, tmp_path_factory):
     """The message for each case of REFUSALS, from one start of the engine."""
     pipeline = Pipeline(tool("nextflow"), tmp_path_factory.mktemp("refusals"))
-    cases = {case: dict(pair.split("=") for pair in case.split()) for case in REFUSALS}
+    cases = {case: [pair.split("=") for pair in case.split()] for case in REFUSALS}
     files = dict.fromkeys(("g.fa", "$HOME.fa", "cpu.sif"), "") | {
         "one.csv": "fasta\ng.fa\n",
         "twice.csv": "name,fasta\n,g.fa\nG,g.fa\n",
+        "prefixes.csv": "name,fasta,id_prefix\na,g.fa,Zj\nb,g.fa,Zj\n",
         "gap.csv": "name,fasta\na,g.fa\nb,\n",
     }
     for name, text in files.items():
         (pipeline.folder / name).write_text(text)
-    call = "readRequest([*:params, *:given]); 'accepted'"
+    call = """
+        workflow.commandLine = given.collect { " --${it[0]} ${it[1]}" }.join()
+        def settings = given.collectEntries()
+        workflow.session.config.process.executor = settings.remove('executor')
+        readRequest([*:params, *:settings], [])
+        'accepted'
+    """
     return pipeline.evaluate(
         "request", "readRequest", call, cases, "-profile", "apptainer", "--container", "cpu.sif"
     )

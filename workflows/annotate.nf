@@ -9,19 +9,15 @@ def groupOf(shard) {
     return shard.name.tokenize('.')[0]
 }
 
-def shardsInGroup(shard) {
-    return shard.name.tokenize('.')[1].split('of')[1].toInteger()
-}
-
-// Each shard on its own, with the number of groups, so that no genome waits for another.
+// Each shard on its own, with the counts that say when its group and its genome are complete.
 def scatter(meta, shards) {
-    def groups = shards.collect { shard -> groupOf(shard) }.toSet().size()
-    return shards.collect { shard -> [meta + [groups: groups], shard] }
+    def groups = shards.countBy { shard -> groupOf(shard) }
+    return shards.collect { shard -> [meta + [groups: groups.size(), shards: groups[groupOf(shard)]], shard] }
 }
 
 workflow SCORE {
     take:
-    ch_fasta // [meta, FASTA, numeric tracks or []]
+    ch_fasta // [meta, FASTA, numeric tracks or [], sequences to exclude or '']
     ch_model // [options, files, hub cache]
 
     main:
@@ -39,20 +35,23 @@ workflow SCORE {
 workflow CALL_GENES {
     take:
     ch_scores // [meta, one shard's scores]
+    ch_prefix // [meta, ID prefix or '']
     decoder // [options, files]
     ch_screen // [options, files, hub cache]
 
     main:
-    // With `remainder`, a group that lacks a shard is refused by genecad instead of dropped here.
+    // A group or a genome of which a task has failed stays incomplete, and goes no further.
     ch_groups = ch_scores
-        .map { meta, scores -> [groupKey([meta, groupOf(scores)], shardsInGroup(scores)), scores] }
-        .groupTuple(remainder: true)
-        .map { key, scores -> key.getGroupTarget() + [scores.toSorted { shard -> shard.name }] }
+        .map { meta, scores -> [groupKey([meta, groupOf(scores)], meta.shards), scores] }
+        .groupTuple()
+        .map { key, scores -> [key.getGroupTarget()[0].subMap('id', 'name')] + key.getGroupTarget() + [scores.toSorted { shard -> shard.name }] }
+        .combine(ch_prefix, by: 0)
+        .map { row -> row.tail() }
     GENECAD_DECODE(ch_groups, decoder, ch_screen)
 
     ch_genomes = GENECAD_DECODE.out.genes
         .map { meta, genes -> [groupKey(meta.subMap('id', 'name'), meta.groups), genes] }
-        .groupTuple(remainder: true)
+        .groupTuple()
         .map { key, genes -> [key.getGroupTarget(), genes.toSorted { group -> group.name }] }
     GENECAD_MERGE(ch_genomes)
     ch_annotation = GENECAD_MERGE.out.gff.join(GENECAD_MERGE.out.proteins).join(GENECAD_MERGE.out.summary)

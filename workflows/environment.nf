@@ -49,6 +49,10 @@ def checkEnvironment(settings) {
     needed.subMap(workflow.profile.tokenize(',')).each { profile, names ->
         names.findAll { name -> !settings[name] }.each { name -> error("-profile ${profile} needs --${name}.") }
     }
+    def config = workflow.session.config
+    if (executorName() == 'awsbatch' && !config.navigate('aws.batch.cliPath') && !config.navigate('fusion.enabled')) {
+        error('AWS Batch needs --aws_cli, the path of the aws program on the instances: the images have none.')
+    }
 }
 
 // Which outside tools take part. BUSCO was asked for, so its absence is an error.

@@ -21,11 +21,12 @@ workflow GENECAD {
         ch_scores = channel.fromList(scatter(metaFor(request.genomes[0].name), request.scores))
     }
     else {
-        SCORE(channel.fromList(request.genomes).map { genome -> [metaFor(genome.name), genome.fasta, genome.tracks ?: []] }, ch_model)
+        SCORE(channel.fromList(request.genomes).map { genome -> [metaFor(genome.name), genome.fasta, genome.tracks ?: [], genome.exclude ?: ''] }, ch_model)
         ch_scores = SCORE.out.ch_scores
         ch_versions = ch_versions.mix(SCORE.out.ch_versions)
     }
-    CALL_GENES(ch_scores, request.decoder, FETCH_SCREEN(request.screen))
+    ch_prefix = channel.fromList(request.genomes).map { genome -> [metaFor(genome.name), genome.id_prefix ?: ''] }
+    CALL_GENES(ch_scores, ch_prefix, request.decoder, FETCH_SCREEN(request.screen))
 
     ch_reference = channel.fromList(request.references).map { genome -> [metaFor(genome.name), genome.reference, genome.fasta ?: []] }
     ASSESS(CALL_GENES.out.ch_annotation, ch_reference, request.tools)

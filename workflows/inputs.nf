@@ -18,27 +18,43 @@ def nameRows(rows) {
     return named
 }
 
-def genomesToAnnotate(settings) {
+// The genomes, each with the options that may differ between them.
+def genomesToAnnotate(settings, samples) {
+    // A newly trained model is judged by annotating the genomes that were held out.
+    def rows = samples
+        ? samples.findAll { row -> row.role == 'validate' }.collect { row -> row + [reference: row.annotation] }
+        : givenGenomes(settings)
+    def genomes = rows.collect { row -> settings.subMap('exclude') + row }
+    genomes.findAll { genome -> settings.id_style == 'locus' && !genome.id_prefix }.each { genome ->
+        error("--id_style locus needs an id_prefix, and ${genome.name} has none.")
+    }
+    genomes.groupBy { genome -> genome.id_prefix }.findAll { prefix, same -> prefix && same.size() > 1 }.each { prefix, same ->
+        error("${same[1].place}: two genomes have the id_prefix '${prefix}'. Give each its own.")
+    }
+    return genomes
+}
+
+def givenGenomes(settings) {
     refuseBeside(settings, 'workflow annotate', ['family', 'train_minutes', 'train_steps', 'curate_model'], 'add --workflow train')
     if ([settings.fasta, settings.input, settings.scores].findAll { path -> path != null }.size() != 1) {
         error('Give one of --fasta, --input and --scores. --help lists all parameters.')
     }
     if (settings.input != null) {
-        refuseBeside(settings, 'input', ['name', 'reference', 'tracks'], 'the sample sheet has a column for it')
+        refuseBeside(settings, 'input', ['name', 'reference', 'tracks', 'id_prefix'], 'the sample sheet has a column for it')
         return nameRows(readSheet(settings.input, 'assets/schema_input.json'))
     }
     if (settings.scores != null) {
-        refuseBeside(settings, 'scores', ['model', 'mode', 'model_checkpoint', 'base_model', 'precision', 'second_look', 'no_skip_intergenic', 'tracks', 'min_contig_length'], 'the scores are already made')
+        refuseBeside(settings, 'scores', ['model', 'mode', 'model_checkpoint', 'base_model', 'precision', 'second_look', 'no_skip_intergenic', 'tracks', 'min_contig_length', 'exclude', 'keep_organelles'], 'the scores are already made')
     }
     def name = settings.name ?: settings.scores?.name?.replaceFirst(/_GeneCAD_scores$/, '')
-    return nameRows([settings.subMap('fasta', 'reference', 'tracks') + [name: name, place: '--name']])
+    return nameRows([settings.subMap('fasta', 'reference', 'tracks', 'id_prefix') + [name: name, place: '--name']])
 }
 
 def trainingSamples(settings) {
     if (settings.input == null) {
         error('--workflow train needs --input, a sample sheet with the columns fasta and annotation.')
     }
-    refuseBeside(settings, 'workflow train', ['fasta', 'scores', 'name', 'reference', 'tracks'], 'the sample sheet names the genomes')
+    refuseBeside(settings, 'workflow train', ['fasta', 'scores', 'name', 'reference', 'tracks', 'id_prefix'], 'the sample sheet names the genomes')
     refuseBeside(settings, 'workflow train', ['mode', 'model_checkpoint', 'model_revision'], 'fine-tune a bundled model or a folder, given by --model')
     return readTrainingSheet(settings.input)
 }

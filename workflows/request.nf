@@ -1,17 +1,15 @@
 include { checkEnvironment ; chooseTools } from './environment'
 include { checkCombinations ; genomesToAnnotate ; savedScores ; trainingSamples } from './inputs'
 include { chooseCurator ; chooseDecoder ; chooseModel ; chooseScreen } from './model'
-include { checkParameters } from './schema'
+include { checkCommandLine ; checkParameters } from './schema'
 
 // What the parameters ask for. Every check is made here, before the first task starts.
-def readRequest(given) {
+def readRequest(given, strayWords) {
+    checkCommandLine(strayWords)
     def settings = checkParameters(given)
     checkCombinations(settings)
     def samples = settings.workflow == 'train' ? trainingSamples(settings) : []
-    // A newly trained model is judged by annotating the genomes that were held out.
-    def genomes = samples
-        ? samples.findAll { row -> row.role == 'validate' }.collect { row -> row + [reference: row.annotation] }
-        : genomesToAnnotate(settings)
+    def genomes = genomesToAnnotate(settings, samples)
     def references = genomes.findAll { genome -> genome.reference != null }
     checkEnvironment(settings)
     return [

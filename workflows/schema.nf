@@ -10,7 +10,7 @@ def checkValue(value, rule, place, folder) {
     if (value == null) {
         return null
     }
-    def text = value.toString()
+    def text = value instanceof List && 'array' in rule.type ? value.join(',') : value.toString()
     if (rule.type == 'boolean') {
         if (!(text.toLowerCase() in ['true', 'false'])) {
             error("${place} takes true, false or no value, not '${text}'.")
@@ -66,6 +66,16 @@ def existingPath(text, format, place, folder) {
         error("${place}: Nextflow cannot stage a path that holds \$, *, ? or a control character. Rename ${path.toUriString()}, or link to it.")
     }
     return path
+}
+
+// Nextflow keeps one value of a parameter and drops the others without a word.
+def checkCommandLine(strayWords) {
+    def advice = 'Separate several values with commas, and put a pattern with * in quotes.'
+    // Nextflow itself leaves a `true` after -stub.
+    (strayWords - 'true').each { word -> error("'${word}' belongs to no parameter. ${advice}") }
+    ['exclude', 'fasta', 'homologs', 'rna'].findAll { name -> workflow.commandLine.findAll(" --${name}[ =]").size() > 1 }.each { name ->
+        error("--${name} is given twice. ${name == 'fasta' ? 'Name several genomes in a sheet, with --input.' : advice}")
+    }
 }
 
 def checkParameters(given) {

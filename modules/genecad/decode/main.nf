@@ -1,4 +1,4 @@
-include { commandOptions ; offlineHub } from '../../shell'
+include { commandOptions ; offlineHub ; quote } from '../../shell'
 
 // Decodes one long sequence, or one pack of short ones, from the scores of all its shards,
 // and refines the genes while their bases are at hand.
@@ -8,7 +8,7 @@ process GENECAD_DECODE {
     label 'process_low'
 
     input:
-    tuple val(meta), val(group), path(scores, stageAs: 'scores/*')
+    tuple val(meta), val(group), path(scores, stageAs: 'scores/*'), val(id_prefix)
     tuple val(decoder), path(decoder_files, stageAs: 'decoder?/*')
     tuple val(screen), path(screen_files, stageAs: 'screen?/*'), path(hub, stageAs: 'hub')
 
@@ -18,7 +18,7 @@ process GENECAD_DECODE {
 
     script:
     """
-    ${offlineHub()} genecad_task decode scores -o . -c ${task.cpus} \\
+    ${offlineHub()} genecad_task decode scores -o . -c ${task.cpus} ${id_prefix ? "--id-prefix=${quote(id_prefix)}" : ''} \\
         ${commandOptions(decoder, decoder_files)} ${commandOptions(screen, screen_files)} ${task.ext.args ?: ''}
     """
 

@@ -15,6 +15,9 @@ process GENECAD_MERGE {
     tuple val(meta), path('*_GeneCAD_raw.gff'), emit: raw_gff
     tuple val(meta), path('*_GeneCAD_proteins.faa'), emit: proteins
     tuple val(meta), path('*_GeneCAD_cds.fna'), emit: cds
+    tuple val(meta), path('*_GeneCAD_isoforms.faa'), emit: isoforms, optional: true
+    tuple val(meta), path('*_GeneCAD_transcripts.fna'), emit: transcripts
+    tuple val(meta), path('*_GeneCAD_{statistics,suspects}.tsv'), emit: tables
     tuple val(meta), path('*_GeneCAD_summary.json'), emit: summary
     tuple val(meta), path('*_GeneCAD_report.html'), emit: report
     path 'versions.yml', emit: versions
@@ -26,6 +29,6 @@ process GENECAD_MERGE {
 
     stub:
     """
-    touch ./${quote(meta.name)}_GeneCAD_{final.gff,raw.gff,proteins.faa,cds.fna,summary.json,report.html} versions.yml
+    touch ./${quote(meta.name)}_GeneCAD_{final.gff,raw.gff,proteins.faa,cds.fna,transcripts.fna,statistics.tsv,suspects.tsv,summary.json,report.html} versions.yml
     """
 }

@@ -7,7 +7,7 @@ process GENECAD_TOKENIZE {
     label 'process_single'
 
     input:
-    tuple val(meta), path(fasta, stageAs: 'input/*'), path(tracks, stageAs: 'tracks/*')
+    tuple val(meta), path(fasta, stageAs: 'input/*'), path(tracks, stageAs: 'tracks/*'), val(exclude)
 
     output:
     tuple val(meta), path('genome.zarr.zip'), emit: genome
@@ -16,7 +16,7 @@ process GENECAD_TOKENIZE {
     script:
     """
     genecad_task tokenize -i ${quote(fasta)} -o genome.zarr.zip \\
-        ${tracks ? "--tracks ${quote(tracks)}" : ''} ${task.ext.args ?: ''}
+        ${tracks ? "--tracks ${quote(tracks)}" : ''} ${exclude ? "--exclude=${quote(exclude)}" : ''} ${task.ext.args ?: ''}
     """
 
     stub:
