@@ -1,13 +1,19 @@
 """Sample sheets as spreadsheets save them. `genecad train` and the pipeline read the same ones."""
 
-import csv
-import io
 import random
 import re
 
 import pytest
 
-from genecad.errors import GenecadError
+from fuzz_sheets import (
+    check,
+    damaged_sheets,
+    genome_sheet,
+    read_in_groovy,
+    read_in_python,
+    training_sheet,
+    write_sheets,
+)
 from genecad.train.data.samples import MAX_BYTES, read_samples
 from pipeline_runs import Pipeline
 
@@ -49,72 +55,26 @@ REFUSED = {
 }
 
 
-def saved_sheet(rng):
-    """A random sheet in a random dialect, and its rows."""
-    rows = [
-        [f"{n}{''.join(rng.choices('é ,;"b#', k=5))}x", "a.fa", "train", rng.randrange(1, 99) / 4]
-        for n in range(rng.randint(1, 4))
-    ]
-    table = [["name", "fasta", "role", "weight", "annotation"], *([*row, "a.gff"] for row in rows)]
-    order = rng.sample(range(5), 5)
-    text = io.StringIO()
-    csv.writer(
-        text,
-        delimiter=rng.choice(",;\t"),
-        lineterminator=rng.choice(["\n", "\r\n", "\r", "\n\n"]),
-        quoting=rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC]),
-    ).writerows([row[column] for column in order] for row in table)
-    return text.getvalue(), rows
-
-
-def damaged(text, rng):
-    for _ in range(rng.randint(1, 2)):
-        at = rng.randrange(len(text))
-        text = text[:at] + rng.choice(['"', *",;\t\n\r# 0-", ""]) + text[at + rng.randrange(2) :]
-    return text
-
-
 RNG = random.Random(0)
-SAVED = {f"saved {n}": saved_sheet(RNG) for n in range(50)}
-DAMAGED = {f"damaged {n}": (damaged(saved_sheet(RNG)[0], RNG), None) for n in range(300)}
+SAVED = {f"saved {n}": training_sheet(RNG) for n in range(50)}
+GENOMES = {f"genomes {n}": genome_sheet(RNG) for n in range(50)}
+DAMAGED = damaged_sheets(RNG, 300)
 
 
 @pytest.fixture(scope="module")
 def sheets(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sheets")
-    (folder / "b").mkdir()
-    for name in ("a.fa", "a.gff", "b/a.fa"):
-        (folder / name).touch()
-    paths = {}
-    for case, (text, _) in (ACCEPTED | REFUSED | SAVED | DAMAGED).items():
-        paths[case] = folder / f"{len(paths)}.csv"
-        paths[case].write_bytes(text if isinstance(text, bytes) else text.encode())
-    return paths
+    texts = {case: text for case, (text, _) in (ACCEPTED | REFUSED | SAVED | GENOMES).items()}
+    return write_sheets(texts | DAMAGED, tmp_path_factory.mktemp("sheets"))
 
 
 @pytest.fixture(scope="module")
 def python(sheets):
-    """For each sheet its rows, or the message that refuses it."""
-
-    def read(path):
-        try:
-            samples = read_samples(path)
-        except GenecadError as error:
-            return str(error)
-        return [[s.name, str(s.fasta.relative_to(path.parent)), s.role, s.weight] for s in samples]
-
-    return {case: read(path) for case, path in sheets.items()}
+    return {case: read_in_python(sheets[case]) for case in ACCEPTED | REFUSED | SAVED}
 
 
 @pytest.fixture(scope="module")
 def groovy(sheets, tool, tmp_path_factory):
-    pipeline = Pipeline(tool("nextflow"), tmp_path_factory.mktemp("groovy"))
-    code = """readTrainingSheet(file(given)).collect { row -> [
-        row.name, "${file(given).parent.relativize(row.fasta)}", row.role,
-        (row.weight ?: 1) as Double,
-    ] }"""
-    paths = {case: str(path) for case, path in sheets.items()}
-    return pipeline.evaluate("inputs", "readTrainingSheet", code, paths)
+    return read_in_groovy(sheets, Pipeline(tool("nextflow"), tmp_path_factory.mktemp("groovy")))
 
 
 @pytest.fixture(params=["python", "groovy"])
@@ -139,15 +99,13 @@ def test_any_saved_sheet_gives_its_rows(outcomes):
     assert {case: outcomes[case] for case in SAVED} == {c: rows for c, (_, rows) in SAVED.items()}
 
 
-def test_both_readers_refuse_the_same_damaged_sheets(python, groovy, sheets):
-    def verdict(outcome, case):
-        if isinstance(outcome, str):
-            return "refused" if str(sheets[case]) in outcome else outcome
-        return [row[1:] for row in outcome]
+def test_any_saved_sheet_of_genomes_gives_their_files(groovy):
+    assert {case: groovy[case] for case in GENOMES} == {c: rows for c, (_, rows) in GENOMES.items()}
 
-    for case, (text, _) in DAMAGED.items():
-        assert verdict(groovy[case], case) == verdict(python[case], case), text
-    assert 30 < sum(isinstance(python[case], str) for case in DAMAGED) < 270
+
+def test_damaged_sheets_are_read_alike_or_refused_by_name(groovy, sheets):
+    read = sum(check(case, sheets[case], groovy[case]) for case in DAMAGED)
+    assert 0.1 < read / len(DAMAGED) < 0.9
 
 
 def test_a_column_of_remarks_is_named(sheets, caplog):
