@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 
+import genecad
 from genecad.cli import main
 from genecad.io.annotation import read_annotation
 from genecad.io.store import Store
 from genecad.models import folder
 from pipeline_runs import GENOME, REFERENCE, Pipeline
 
-SAME_FILES = ("final.gff", "raw.gff", "proteins.faa", "cds.fna", "transcripts.fna", "suspects.tsv")
 BASES = "".join(gzip.decompress(GENOME.read_bytes()).decode().splitlines()[1:])
 GENECAD = Path(sys.executable).with_name("genecad")
 QUICK = ("-profile", "test", "--skip_multiqc", "--skip_gffcompare")
@@ -29,22 +29,38 @@ def predict(fasta, output, *options):
     return output
 
 
-def assert_same(expected, found, name="arabidopsis"):
-    for ending in SAME_FILES:
-        file = f"{name}_GeneCAD_{ending}"
-        assert (found / file).read_text() == (expected / file).read_text(), file
+def assert_same(expected, found):
+    """The pipeline has each file that the command wrote, byte for byte."""
+    files = [path.relative_to(expected) for path in expected.rglob("*") if path.is_file()]
+    assert files
+    for file in files:
+        assert (found / file).read_bytes() == (expected / file).read_bytes(), file
 
 
 @pytest.fixture(scope="module")
-def expected(tmp_path_factory):
-    return predict(GENOME, tmp_path_factory.mktemp("cli"))
+def evidence(tmp_path_factory):
+    """The reference's transcripts in two files, and one of its proteins."""
+    folder = tmp_path_factory.mktemp("evidence")
+    genes = read_annotation(REFERENCE)
+    genecad.write_annotation(genes[::2], folder / "leaf's.gtf")
+    genecad.write_annotation(genes[1::2], folder / "root.gtf")
+    protein = genecad.protein(genes[0], genecad.read_genome(GENOME))
+    (folder / "a,b.faa").write_text(f">relative\n{protein}\n")
+    return folder
 
 
 @pytest.fixture(scope="module")
-def interrupted(tool, tmp_path_factory):
+def expected(tmp_path_factory, evidence):
+    rna = ("--rna", evidence / "leaf's.gtf", "--rna", evidence / "root.gtf")
+    return predict(GENOME, tmp_path_factory.mktemp("cli"), *rna, "--homologs", evidence / "a,b.faa")
+
+
+@pytest.fixture(scope="module")
+def interrupted(tool, tmp_path_factory, evidence):
     """Seven shards. The run is stopped and resumed, and then one task is killed as it writes."""
     pipeline = Pipeline(tool("nextflow"), tmp_path_factory.mktemp("interrupted"))
     arguments = (*QUICK, "--shard_size", -(-len(BASES) // 7), "--keep_scores")
+    arguments += ("--rna", evidence / "*.gtf", "--homologs", evidence / "a,b.faa")
     run = pipeline.start(*arguments)
     while run.poll() is None and len(pipeline.tasks("INFER")) < 2:
         time.sleep(0.1)
@@ -100,11 +116,17 @@ def test_a_killed_task_is_retried(interrupted):
     assert attempts == [("1", "137"), ("2", "0")]
 
 
-def test_kept_scores_are_decoded_elsewhere_unless_one_is_missing(interrupted, tool, tmp_path):
+def test_kept_scores_are_decoded_elsewhere_unless_one_is_missing(
+    interrupted, evidence, tool, tmp_path
+):
     pipeline = Pipeline(tool("nextflow"), tmp_path)
     name = "arabidopsis_GeneCAD_scores"
     scores = shutil.copytree(interrupted[0].results / name, tmp_path / name)
-    pipeline.run(*QUICK, "--scores", scores, "--min_cds_length", 900)
+    pipeline.run(
+        *QUICK, "--scores", scores, "--min_cds_length", 900, "--rna", evidence / "root.gtf"
+    )
+    summary = json.loads((pipeline.results / "arabidopsis_GeneCAD_summary.json").read_text())
+    assert [file["name"] for file in summary["evidence"]["files"]] == ["root.gtf"]
     genes = read_annotation(pipeline.results / "arabidopsis_GeneCAD_final.gff")
     assert min(gene.transcripts[0].cds_length for gene in genes) >= 900
     assert not pipeline.tasks("INFER")
@@ -155,7 +177,7 @@ def test_one_shard_with_every_assessment_under_strict_syntax(tool, shared, tmp_p
 
 
 def test_a_sample_sheet_with_awkward_names_5000_contigs_and_failures(tool, tmp_path):
-    """One genome is no FASTA, another loses a shard, and MultiQC crashes. The others finish."""
+    """A bad FASTA, bad evidence, a lost shard and a crash of MultiQC stop no other genome."""
     pipeline = Pipeline(tool("nextflow"), tmp_path)
     sheets = tmp_path / "my genomes"
     sheets.mkdir()
@@ -165,9 +187,10 @@ def test_a_sample_sheet_with_awkward_names_5000_contigs_and_failures(tool, tmp_p
     contigs.write_text("".join(f">ENA|X{n}|X{n}.1\n{text}\n" for n, text in enumerate(pieces, 1)))
     (sheets / "bad.fa").write_text("<html>")
     rows = [
-        "sample,fasta,id_prefix,exclude",
+        "sample,fasta,id_prefix,exclude,rna",
         "bad,bad.fa,Bad",
-        "unlucky,contigs.fa,Un",
+        f'misled,"{whole.name}",Mi,,bad.fa',
+        f'unlucky,"{whole.name}",Un',
         f',"{whole.name}",Wh',
         '"-é, ""b"" & c",contigs.fa,Zj,"ENA|X2|X2.1,*X33?.1"',
     ]
@@ -181,6 +204,7 @@ def test_a_sample_sheet_with_awkward_names_5000_contigs_and_failures(tool, tmp_p
     options = ("--input", sheets / "sheet.csv", "--shard_size", "300k", "--id_style", "locus")
     output = pipeline.run("-profile", "test", *options, "--no_skip_intergenic", succeeds=False)
     assert re.search(r"TOKENIZE \(bad\) failed.*\n.*bad\.fa", output), output
+    assert re.search(r"EVIDENCE \(misled\) failed.*\n.*bad\.fa", output)
     assert len(re.findall(r"INFER \(unlucky\) failed with exit status 137", output)) == 1
     assert re.search(r"MULTIQC failed.*\n +no plots", output)
     assert len(pipeline.tasks("DECODE")) == 1 + 2
@@ -189,7 +213,7 @@ def test_a_sample_sheet_with_awkward_names_5000_contigs_and_failures(tool, tmp_p
     name = '-é, "b" & c'
     options = ("--id-prefix", "Zj", "--id-style", "locus", "--exclude", "ENA|X2|X2.1,*X33?.1")
     expected = predict(contigs, tmp_path / "cli", "-s", name, "--no-skip-intergenic", *options)
-    assert_same(expected, pipeline.results, name)
+    assert_same(expected, pipeline.results)
     first, second = (
         [gene.transcripts[0].cds for gene in read_annotation(path) if gene.sequence == sequence]
         for path, sequence in (

@@ -11,7 +11,7 @@ import pytest
 from genecad.cli.predict import command as predict
 from genecad.options import ID_PREFIX
 from genecad.version import __version__
-from pipeline_runs import GENOME, PROJECT, Pipeline
+from pipeline_runs import GENOME, PROJECT, REFERENCE, Pipeline
 
 SCHEMA = json.loads((PROJECT / "nextflow_schema.json").read_text())
 RULES = {
@@ -132,16 +132,20 @@ def test_only_inference_is_sent_to_gpu_nodes(tool, tmp_path, engine):
     (tmp_path / "nextflow.config").write_text(f"""
         includeConfig '{PROJECT}/nextflow.config'  // 25.04 sees only the last file's profiles.
         executor.pollInterval = '100ms'
-        process {{ withName: 'BUSCO_.*|GFFCOMPARE|MULTIQC' {{ container = '{tmp_path}/tool.sif' }} }}
-    """)  # noqa: E501
+        process {{ withName: 'BUSCO_.*|GFFCOMPARE|M.*' {{ container = '{tmp_path}/tool.sif' }} }}
+    """)
     pipeline.run(
         *("-stub", "-profile", "gpu,singularity,slurm", "--fasta", GENOME, "--reference", GENOME),
         *("--container", "cpu.sif", "--gpu_container", "cuda.sif", "--model", "someone/model"),
         *("--queue", "short", "--gpu_queue", "cards", "--gpu_type", "h100"),
-        *("--cluster_options=--account=plants", "--busco_lineage", "embryophyta_odb10"),
+        *("--cluster_options=--account=plants", "--busco_lineage", "embryophyta_odb12.2"),
+        *("--homologs", f"{GENOME},{REFERENCE}", "--miniprot"),
     )
     assert len(pipeline.tasks("GENECAD_DOWNLOAD")) == 1
     assert len(pipeline.tasks("INFER")) == 2
+    (evidence,) = (Path(task["workdir"]) for task in pipeline.tasks("GENECAD_EVIDENCE"))
+    aligned = {path.name for path in evidence.glob("homologs*/*")}
+    assert aligned == {REFERENCE.name, "arabidopsis.1.miniprot.gff.gz"}
     for task in pipeline.tasks():
         job = Path(task["workdir"], ".command.run").read_text()
         on_gpu = "INFER" in task["name"]
@@ -205,6 +209,10 @@ REFUSALS = {
     "input=one.csv id_style=locus": "needs an id_prefix, and g has none",
     "input=prefixes.csv": "line 3: two genomes have the id_prefix 'Zj'",
     "fasta=g.fa id_prefix=a;b": "--id_prefix is 'a;b'",
+    "input=one.csv rna=g.fa": "--rna does not go with --input",
+    "fasta=g.fa rna=g.fa,absent.bam": "absent.bam does not exist",
+    "fasta=g.fa rna=*.bam": "no file matches",
+    "fasta=g.fa miniprot=true": "--miniprot needs homologs in FASTA",
     "input=gap.csv": "gap.csv, line 3: the cell under fasta is empty",
     "input=one.csv workflow=train": "needs a file under annotation",
 }

@@ -1,4 +1,3 @@
-include { GENECAD_TOKENIZE } from '../modules/genecad/tokenize'
 include { GENECAD_PLAN } from '../modules/genecad/plan'
 include { GENECAD_INFER } from '../modules/genecad/infer'
 include { GENECAD_DECODE } from '../modules/genecad/decode'
@@ -17,15 +16,18 @@ def scatter(meta, shards) {
 
 workflow SCORE {
     take:
-    ch_fasta // [meta, FASTA, numeric tracks or [], sequences to exclude or '']
+    ch_genome // [meta, the genome's store]
+    ch_evidence // [meta, evidence or []]
     ch_model // [options, files, hub cache]
 
     main:
-    GENECAD_TOKENIZE(ch_fasta)
-    GENECAD_PLAN(GENECAD_TOKENIZE.out.genome)
-    GENECAD_INFER(GENECAD_PLAN.out.shards.flatMap { meta, shards -> scatter(meta, shards) }, ch_model)
+    GENECAD_PLAN(ch_genome)
+    ch_shards = GENECAD_PLAN.out.shards
+        .join(ch_evidence)
+        .flatMap { meta, shards, evidence -> scatter(meta, shards).collect { row -> row + [evidence] } }
+    GENECAD_INFER(ch_shards, ch_model)
     ch_scores = GENECAD_INFER.out.scores
-    ch_versions = GENECAD_TOKENIZE.out.versions.mix(GENECAD_PLAN.out.versions, GENECAD_INFER.out.versions)
+    ch_versions = GENECAD_PLAN.out.versions.mix(GENECAD_INFER.out.versions)
 
     emit:
     ch_scores
@@ -35,7 +37,7 @@ workflow SCORE {
 workflow CALL_GENES {
     take:
     ch_scores // [meta, one shard's scores]
-    ch_prefix // [meta, ID prefix or '']
+    ch_options // [meta, evidence or [], ID prefix or '']
     decoder // [options, files]
     ch_screen // [options, files, hub cache]
 
@@ -45,7 +47,7 @@ workflow CALL_GENES {
         .map { meta, scores -> [groupKey([meta, groupOf(scores)], meta.shards), scores] }
         .groupTuple()
         .map { key, scores -> [key.getGroupTarget()[0].subMap('id', 'name')] + key.getGroupTarget() + [scores.toSorted { shard -> shard.name }] }
-        .combine(ch_prefix, by: 0)
+        .combine(ch_options, by: 0)
         .map { row -> row.tail() }
     GENECAD_DECODE(ch_groups, decoder, ch_screen)
 

@@ -41,6 +41,9 @@ def checkEnvironment(settings) {
     if (!canRun('genecad')) {
         error('genecad is not on PATH. Activate the environment that has it, or add a container profile such as -profile docker.')
     }
+    if (settings.miniprot && !canRun('miniprot')) {
+        error('--miniprot needs miniprot on PATH, or a container profile.')
+    }
     checkImage(settings.container, 'container', 'cpu')
     if (settings.device == 'cuda') {
         checkImage(settings.gpu_container, 'gpu_container', 'cuda')

@@ -24,7 +24,10 @@ def genomesToAnnotate(settings, samples) {
     def rows = samples
         ? samples.findAll { row -> row.role == 'validate' }.collect { row -> row + [reference: row.annotation] }
         : givenGenomes(settings)
-    def genomes = rows.collect { row -> settings.subMap('exclude') + row }
+    def genomes = rows.collect { row -> withSharedOptions(row, settings) }
+    if (settings.miniprot && !genomes.any { genome -> genome.proteins }) {
+        error('--miniprot needs homologs in FASTA.')
+    }
     genomes.findAll { genome -> settings.id_style == 'locus' && !genome.id_prefix }.each { genome ->
         error("--id_style locus needs an id_prefix, and ${genome.name} has none.")
     }
@@ -34,27 +37,35 @@ def genomesToAnnotate(settings, samples) {
     return genomes
 }
 
+// --exclude and --homologs hold for every genome, beside what its row gives.
+def withSharedOptions(row, settings) {
+    def homologs = ((row.homologs ?: []) + (settings.homologs ?: [])).unique(false)
+    def (proteins, others) = homologs.split { path -> settings.miniprot && !(path.name ==~ /(?i).*\.gff3?(\.b?gz)?/) }
+    return row + [rna: row.rna ?: [], homologs: others, proteins: proteins, exclude: [row.exclude, settings.exclude].findAll().join(',')]
+}
+
 def givenGenomes(settings) {
     refuseBeside(settings, 'workflow annotate', ['family', 'train_minutes', 'train_steps', 'curate_model'], 'add --workflow train')
     if ([settings.fasta, settings.input, settings.scores].findAll { path -> path != null }.size() != 1) {
         error('Give one of --fasta, --input and --scores. --help lists all parameters.')
     }
     if (settings.input != null) {
-        refuseBeside(settings, 'input', ['name', 'reference', 'tracks', 'id_prefix'], 'the sample sheet has a column for it')
+        refuseBeside(settings, 'input', ['name', 'reference', 'tracks', 'rna', 'id_prefix'], 'the sample sheet has a column for it')
         return nameRows(readSheet(settings.input, 'assets/schema_input.json'))
     }
     if (settings.scores != null) {
-        refuseBeside(settings, 'scores', ['model', 'mode', 'model_checkpoint', 'base_model', 'precision', 'second_look', 'no_skip_intergenic', 'tracks', 'min_contig_length', 'exclude', 'keep_organelles'], 'the scores are already made')
+        refuseBeside(settings, 'scores', ['model', 'mode', 'model_checkpoint', 'base_model', 'precision', 'no_skip_intergenic', 'tracks', 'min_contig_length', 'exclude', 'keep_organelles'], 'the scores are already made')
+        refuseBeside(settings, 'scores', ['miniprot'], "it needs the FASTA; give miniprot's GFF as --homologs")
     }
     def name = settings.name ?: settings.scores?.name?.replaceFirst(/_GeneCAD_scores$/, '')
-    return nameRows([settings.subMap('fasta', 'reference', 'tracks', 'id_prefix') + [name: name, place: '--name']])
+    return nameRows([settings.subMap('fasta', 'reference', 'tracks', 'rna', 'id_prefix') + [name: name, place: '--name']])
 }
 
 def trainingSamples(settings) {
     if (settings.input == null) {
         error('--workflow train needs --input, a sample sheet with the columns fasta and annotation.')
     }
-    refuseBeside(settings, 'workflow train', ['fasta', 'scores', 'name', 'reference', 'tracks', 'id_prefix'], 'the sample sheet names the genomes')
+    refuseBeside(settings, 'workflow train', ['fasta', 'scores', 'name', 'reference', 'tracks', 'rna', 'id_prefix'], 'the sample sheet names the genomes')
     refuseBeside(settings, 'workflow train', ['mode', 'model_checkpoint', 'model_revision'], 'fine-tune a bundled model or a folder, given by --model')
     return readTrainingSheet(settings.input)
 }
@@ -95,5 +106,5 @@ def refuseBeside(settings, given, others, reason) {
 
 def savedScores(folder) {
     def shards = listFolder(folder).findAll { path -> path.name ==~ /group\d+\.shard\d+of\d+\.scores\.zarr\.zip/ }
-    return shards ?: error("--scores: ${folder} holds no group*.scores.zarr.zip. Give a folder that --keep_scores wrote.")
+    return shards.toSorted { shard -> shard.name } ?: error("--scores: ${folder} holds no group*.scores.zarr.zip. Give a folder that --keep_scores wrote.")
 }

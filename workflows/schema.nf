@@ -20,6 +20,9 @@ def checkValue(value, rule, place, folder) {
     if (!fitsRule(text, rule)) {
         error("${place} is '${text}'. ${rule.errorMessage ?: "Give ${describeRule(rule)}."}")
     }
+    if (rule.format == 'file-path-pattern') {
+        return existingFiles(value instanceof List ? value : splitPaths(text, folder), place, folder)
+    }
     return rule.exists ? existingPath(text, rule.format, place, folder) : text
 }
 
@@ -66,6 +69,26 @@ def existingPath(text, format, place, folder) {
         error("${place}: Nextflow cannot stage a path that holds \$, *, ? or a control character. Rename ${path.toUriString()}, or link to it.")
     }
     return path
+}
+
+// Commas and semicolons separate paths, unless they are part of one file's name.
+def splitPaths(text, folder) {
+    def isOneFile = !(text =~ /[,;]/) || resolvePath(text, folder).exists()
+    return isOneFile ? [text] : text.tokenize(',;').collect { part -> part.trim() }.findAll()
+}
+
+// The files that the paths name, with * and ? as wildcards in a file's name.
+def existingFiles(paths, place, folder) {
+    def found = paths.collectMany { text ->
+        def path = resolvePath(text.toString(), folder)
+        if (!(path.name =~ /[*?]/)) {
+            return [path]
+        }
+        def pattern = java.util.regex.Pattern.quote(path.name).replace('?', '\\E.\\Q').replace('*', '\\E.*\\Q')
+        def matches = listFolder(existingPath(path.parent.toUriString(), 'directory-path', place, folder)).findAll { other -> other.name ==~ pattern && !other.name.startsWith('.') }
+        matches.toSorted { match -> match.name } ?: error("${place}: no file matches ${path.toUriString()}.")
+    }
+    return found.collect { path -> existingPath(path.toUriString(), 'file-path', place, folder) }.unique(false) ?: error("${place} names no file.")
 }
 
 // Nextflow keeps one value of a parameter and drops the others without a word.

@@ -8,7 +8,7 @@ process GENECAD_DECODE {
     label 'process_low'
 
     input:
-    tuple val(meta), val(group), path(scores, stageAs: 'scores/*'), val(id_prefix)
+    tuple val(meta), val(group), path(scores, stageAs: 'scores/*'), path(evidence), val(id_prefix)
     tuple val(decoder), path(decoder_files, stageAs: 'decoder?/*')
     tuple val(screen), path(screen_files, stageAs: 'screen?/*'), path(hub, stageAs: 'hub')
 
@@ -18,7 +18,8 @@ process GENECAD_DECODE {
 
     script:
     """
-    ${offlineHub()} genecad_task decode scores -o . -c ${task.cpus} ${id_prefix ? "--id-prefix=${quote(id_prefix)}" : ''} \\
+    ${offlineHub()} genecad_task decode scores -o . -c ${task.cpus} \\
+        ${evidence ? "--evidence ${evidence}" : ''} ${id_prefix ? "--id-prefix=${quote(id_prefix)}" : ''} \\
         ${commandOptions(decoder, decoder_files)} ${commandOptions(screen, screen_files)} ${task.ext.args ?: ''}
     """
 

@@ -8,7 +8,7 @@ process GENECAD_INFER {
     label 'process_gpu'
 
     input:
-    tuple val(meta), path(shard)
+    tuple val(meta), path(shard), path(evidence)
     tuple val(model), path(model_files, stageAs: 'model?/*'), path(hub, stageAs: 'hub')
 
     output:
@@ -18,7 +18,7 @@ process GENECAD_INFER {
     script:
     """
     ${offlineHub()} genecad_task infer ${quote(shard)} -o ./${quote(meta.name)}_GeneCAD_scores \\
-        -c ${task.cpus} ${commandOptions(model, model_files)} ${task.ext.args ?: ''}
+        -c ${task.cpus} ${evidence ? "--evidence ${evidence}" : ''} ${commandOptions(model, model_files)} ${task.ext.args ?: ''}
     """
 
     stub:
