@@ -116,6 +116,15 @@ class ModelOptions(ModelChoice):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AdaptOptions(Checked):
+    adapt: str = option(
+        "auto",
+        "Train the model on this genome's own genes first. auto does so if it fits badly.",
+        choices=("auto", "yes", "no"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class ThreadOptions(Checked):
     threads: int | None = option(
         None, "CPU cores to use.  [default: all]", "-c", "--cpu-workers", low=1
@@ -254,6 +263,7 @@ class PredictOptions(
     DecodeOptions,
     GenomeOptions,
     ThreadOptions,
+    AdaptOptions,
     ModelOptions,
     EvidenceOptions,
     IdOptions,

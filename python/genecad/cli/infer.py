@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from genecad.cli._options import evidence_option, files_argument, folder_option, options_of
+from genecad.cli._options import PATH, evidence_option, files_argument, folder_option, options_of
 from genecad.options import ModelOptions, RunOptions, ThreadOptions, build
 
 
@@ -11,9 +11,15 @@ from genecad.options import ModelOptions, RunOptions, ThreadOptions, build
 @files_argument
 @folder_option
 @evidence_option
+@click.option("--adaptation", type=PATH, help="A folder from `genecad adapt`.")
 @options_of(ModelOptions, ThreadOptions, RunOptions)
 def command(
-    files: tuple[Path, ...], folder: Path, evidence: Path | None, quiet: bool, **given: Any
+    files: tuple[Path, ...],
+    folder: Path,
+    evidence: Path | None,
+    adaptation: Path | None,
+    quiet: bool,
+    **given: Any,
 ) -> None:
     """Stage 3: score shards with a model.
 
@@ -24,4 +30,4 @@ def command(
     from genecad.stages.infer import infer
 
     options, threads = build(ModelOptions, given), build(ThreadOptions, given).count
-    infer(expand(files, "tokens"), folder, options, threads, Progress(quiet), evidence)
+    infer(expand(files, "tokens"), folder, options, threads, Progress(quiet), evidence, adaptation)

@@ -9,7 +9,14 @@ from typing import Any
 
 from genecad.errors import GenecadError
 
-FORMAT_VERSIONS = {"genome": 1, "tokens": 1, "scores": 2, "genes": 2, "evidence": 1}
+FORMAT_VERSIONS = {
+    "genome": 1,
+    "tokens": 1,
+    "scores": 2,
+    "genes": 2,
+    "evidence": 1,
+    "adaptation": 1,
+}
 Header = dict[str, Any]
 
 WRITTEN_BY = {
@@ -18,6 +25,7 @@ WRITTEN_BY = {
     "scores": "infer",
     "genes": "decode",
     "evidence": "evidence",
+    "adaptation": "adapt",
 }
 
 

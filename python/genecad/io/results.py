@@ -10,6 +10,7 @@ from genecad.io import parts
 
 SUMMARY_VERSION = 1
 GTF, SUMMARY, REPORT, STATISTICS = "final.gtf", "summary.json", "report.html", "statistics.tsv"
+MODEL = "model"
 GENOME_COMMENT = "genome: digest="
 MAX_NAME_BYTES = 200
 

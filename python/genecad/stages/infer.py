@@ -12,11 +12,13 @@ from genecad.errors import GenecadError
 from genecad.evidence.store import Evidence
 from genecad.io.formats import Header
 from genecad.io.store import SCORES, TOKENS, Span, Store, StoreWriter, Track, write_store
+from genecad.models.folder import Model
 from genecad.options import ModelOptions
 from genecad.progress import Progress
 from genecad.scoring.devices import choose_devices, one_thread_each
 from genecad.scoring.runner import Job, Runner
 from genecad.scoring.windows import lay_out
+from genecad.stages.adapt import open_adaptation
 from genecad.stages.plan import FLANK, ShardInput
 from genecad.stages.shards import has_header
 from genecad.workers import Workers
@@ -25,13 +27,27 @@ BATCHES_PER_GPU = 10
 """Under way at once. Each holds pinned memory until a thread has compressed its scores."""
 
 
+def describe(model: Model) -> Header:
+    return {
+        "name": model.name,
+        "digest": model.digest,
+        "scheme": asdict(model.network.scheme),
+        "decoder": model.decoder,
+    }
+
+
 class Scorer:
     """A loaded model on its devices."""
 
-    def __init__(self, options: ModelOptions) -> None:
+    def __init__(
+        self,
+        options: ModelOptions,
+        adapt: Callable[[Model], tuple[Model, Header]] = lambda model: (model, {}),
+    ) -> None:
+        """`adapt` gives the model to use in place of the chosen one, and what to record of that."""
         devices = choose_devices(options.device, options.gpus)
         with one_thread_each():
-            model = options.load()
+            model, adaptation = adapt(options.load())
             self.runner = Runner(
                 model.network,
                 devices,
@@ -41,14 +57,11 @@ class Scorer:
             )
         if model.network.windowing.window > FLANK:
             raise GenecadError(f"{model.name}: its window is over the limit of {FLANK:,} bases")
-        self.model: Header = {
-            "name": model.name,
-            "digest": model.digest,
+        self.model = describe(model) | {
             "precision": self.runner.precision,
             "skip_intergenic": options.skip_intergenic,
-            "scheme": asdict(model.network.scheme),
-            "decoder": model.decoder,
             "raw_sites": True,
+            **({"adaptation": adaptation} if adaptation else {}),
         }
         self._skips = options.skip_intergenic and model.network.first_pass is not None
         # Opening a genome's store reads the index of all its chunks, so its shards share that.
@@ -154,6 +167,7 @@ def infer(
     threads: int,
     progress: Progress,
     evidence: Path | None = None,
+    adaptation: Path | None = None,
 ) -> None:
     """Scores the shards that `folder` does not hold yet."""
     hints = Evidence(evidence) if evidence else None
@@ -163,7 +177,11 @@ def infer(
         other = tasks.setdefault(folder / task.shard.file_name("scores"), task)
         if other is not task:
             raise GenecadError(f"a shard is doubled: {other.source.path} and {task.source.path}")
-    scorer = Scorer(options)
+    if adaptation:
+        sources = [task.source for task in inputs]
+        scorer = Scorer(options, partial(open_adaptation, adaptation, sources))
+    else:
+        scorer = Scorer(options)
     left = [(task, path) for path, task in tasks.items() if not scorer.has_scored(task, path)]
     if len(left) < len(tasks):
         progress.say(f"Resuming: {len(tasks) - len(left)} of {len(tasks)} shards are done")

@@ -9,11 +9,12 @@ from typing import Any, BinaryIO, cast
 
 from genecad.errors import GenecadError
 from genecad.io import parts
+from genecad.io.adaptation import record_in, remove_adaptation
 from genecad.io.annotation import read_annotation
 from genecad.io.atomic import atomic_path
 from genecad.io.formats import Header
 from genecad.io.gff import comment_lines, escape_name, gff3_header, gtf_rows
-from genecad.io.results import GENOME_COMMENT, GTF, REPORT, STATISTICS, SUMMARY, Results
+from genecad.io.results import GENOME_COMMENT, GTF, MODEL, REPORT, STATISTICS, SUMMARY, Results
 from genecad.io.stage_files import check_same_run, files_in, in_order
 from genecad.io.store import Store
 from genecad.progress import Progress
@@ -71,6 +72,7 @@ def merge(groups: Sequence[parts.Part], results: Results, gtf: bool, progress: P
         for ending in (parts.FINAL, *unwanted):
             results.path(ending).unlink(missing_ok=True)
         _remove_foreign_scores(results.path("scores"), header, progress)
+        _remove_foreign_model(results.path(MODEL), header, progress)
     if replaces:
         progress.alert(f"another genome's results named {results.name} were replaced.")
     for warning in summary["warnings"]:
@@ -99,6 +101,12 @@ def _remove_foreign_scores(folder: Path, header: Header, progress: Progress) -> 
         progress.alert(f"the kept scores of another genome or model were removed from {folder}")
 
 
+def _remove_foreign_model(folder: Path, header: Header, progress: Progress) -> None:
+    if record_in(folder).get("digest") not in (None, header["model"]["digest"]):
+        remove_adaptation(folder)
+        progress.alert(f"the adapted model of an earlier run was removed from {folder}")
+
+
 def _gtf_rows(group: parts.Part) -> Iterator[str]:
     with NamedTemporaryFile(prefix="genecad-") as text:
         text.write(gff3_header().encode())
@@ -116,19 +124,27 @@ def _is_our_gtf(path: Path) -> bool:
 
 def _model(header: Header) -> Header:
     """What identifies the scores. Their scheme is left out, and the decoder is in the options."""
-    return {
-        key: value for key, value in header["model"].items() if key not in ("scheme", "decoder")
-    }
+    left_out = ("scheme", "decoder", "adaptation")
+    return {key: value for key, value in header["model"].items() if key not in left_out}
+
+
+def _adaptation(header: Header) -> Header:
+    """Empty unless adapting was tried."""
+    return {k: v for k, v in header["model"].get("adaptation", {}).items() if k != "warning"}
+
+
+def _pairs(values: Header) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())
 
 
 def _provenance(header: Header) -> list[str]:
-    model = " ".join(f"{key}={value}" for key, value in _model(header).items())
-    options = " ".join(f"{key}={value}" for key, value in header["options"].items())
+    adaptation = _adaptation(header)
     return [
         f"genecad {header['genecad']}",
-        f"model: {model.removeprefix('name=')}",
+        f"model: {_pairs(_model(header)).removeprefix('name=')}",
+        *([f"adaptation: {_pairs(adaptation)}"] if adaptation else []),
         GENOME_COMMENT + header["genome"]["digest"],
-        f"options: {options}",
+        f"options: {_pairs(header['options'])}",
         *([f"evidence: digest={header['evidence']['digest']}"] if header["evidence"] else []),
     ]
 
@@ -156,6 +172,9 @@ def _summary(groups: Sequence[parts.Part], name: str) -> tuple[dict[str, Any], T
         "genes": dict(genes),
         "warnings": [],
     }
+    if adaptation := _adaptation(header):
+        run["adaptation"] = adaptation
+        run["warnings"] += filter(None, [header["model"]["adaptation"]["warning"]])
     if evidence := header["evidence"]:
         run["evidence"] = {key: evidence[key] for key in ("digest", "files", "warnings")}
         run["evidence"]["counts"] = dict(support)

@@ -4,15 +4,19 @@ import shutil
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from genecad.errors import GenecadError
+from genecad.evidence.store import Evidence
 from genecad.io import parts
+from genecad.io.adaptation import copy_adaptation, record_in, remove_adaptation
 from genecad.io.atomic import locked, protect_input, refuse_folder, remove_leftovers
-from genecad.io.results import Results
+from genecad.io.formats import Header
+from genecad.io.results import MODEL, Results
 from genecad.io.stage_files import FILE_NAME, files_in
 from genecad.io.store import Store
 from genecad.options import (
+    AdaptOptions,
     EvidenceOptions,
     GenomeOptions,
     ModelOptions,
@@ -33,7 +37,11 @@ from genecad.stages.shards import genes_file_name
 from genecad.stages.tokenize import genome_name, tokenize
 from genecad.workers import Workers
 
-GENOME, EVIDENCE = "genome.zarr.zip", "evidence.npz"
+if TYPE_CHECKING:
+    from genecad.models.folder import Model
+    from genecad.stages.infer import Scorer
+
+GENOME, EVIDENCE, ADAPTATION = "genome.zarr.zip", "evidence.npz", "adaptation"
 
 
 def predict(fasta: Path, folder: Path, given: dict[str, Any]) -> Results:
@@ -62,7 +70,12 @@ def predict(fasta: Path, folder: Path, given: dict[str, Any]) -> Results:
                     "replaced. To keep it, stop now and give another name with -s."
                 )
             genes, scores = _annotate(genome, results, given, progress)
-            merge(open_parts(genes), results, output.gtf, progress)
+            groups = open_parts(genes)
+            merge(groups, results, output.gtf, progress)
+            if record_in(work / ADAPTATION).get("digest") == groups[0].header["model"]["digest"]:
+                copy_adaptation(work / ADAPTATION, results.path(MODEL))
+                progress.say(f"The adapted model, for --model: {results.path(MODEL)}")
+            remove_adaptation(work / ADAPTATION)
             if build(WorkOptions, given).keep_scores:
                 _keep(scores, results.path("scores"))
             for path in (*files_in(work, "scores"), *files_in(work, "genes")):
@@ -87,6 +100,37 @@ def _keep(scores: list[Path], folder: Path) -> None:
             shutil.move(path, folder / path.name)
 
 
+def _scorer(
+    genome: Store,
+    evidence: Evidence | None,
+    results: Results,
+    given: dict[str, Any],
+    progress: Progress,
+) -> "Scorer":
+    """With the model adapted, where that is wanted."""
+    # Bad input is refused before PyTorch is loaded.
+    from genecad.stages.adapt import Adapter, open_adaptation
+    from genecad.stages.infer import Scorer, describe
+
+    options, mode = build(ModelOptions, given), build(AdaptOptions, given).adapt
+    threads = build(ThreadOptions, given).count
+
+    def adapt(model: "Model") -> tuple["Model", Header]:
+        adapter = Adapter(genome, model, options, mode, evidence)
+        folder, saved = results.path("work") / ADAPTATION, results.path(MODEL)
+        if adapter.mode == "no":
+            return model, {}
+        adapter.check_output(saved)
+        if adapter.has_adapted(saved):
+            folder = saved
+        elif adapter.needs_training(folder, threads, progress):
+            GeneSettings.resolve(describe(model), given, evidence)  # Bad options fail first.
+            adapter.train(folder, threads, progress)
+        return open_adaptation(folder, [genome], model)
+
+    return Scorer(options, adapt)
+
+
 def _annotate(
     genome: Store, results: Results, given: dict[str, Any], progress: Progress
 ) -> tuple[list[Path], list[Path]]:
@@ -98,9 +142,7 @@ def _annotate(
     )
     groups = plan(genome, options.shard_size, evidence)
 
-    from genecad.stages.infer import Scorer  # Bad input is refused before PyTorch is loaded.
-
-    scorer = Scorer(build(ModelOptions, given))
+    scorer = _scorer(genome, evidence, results, given, progress)
     settings = GeneSettings.resolve(scorer.model, given, evidence)
 
     def scores_path(task: ShardInput) -> Path:

@@ -1,0 +1,1 @@
+"""Fits a model to one genome, by training it on its own confident genes."""
