@@ -263,6 +263,16 @@ def test_an_intron_may_be_long_but_not_endless(random, length, genes):
     assert len(decode(tokens.repeat(copies), scores.repeat(copies, axis=1))) == genes
 
 
+@pytest.mark.parametrize("length, cost", [(500, 0.405), (2500, 2.025), (5000, 4.05), (200_000, 6)])
+def test_an_intron_s_cost_rises_steeply_and_then_slowly(random, length, cost):
+    tokens, gene = spliced(random, orf(random, 80), 100, length)
+    scores = ideal_scores(tokens, [gene], site=24)
+    options = {"long_intron_cost": 4, "intron_decay": 1e5, "content_weight": 0, "partial_cost": 99}
+    # The four sites earn 3 nats each.
+    for margin, genes in ((-0.01, 1), (0.01, 0)):
+        assert len(decode(tokens, scores, gene_cost=12 - cost + margin, **options)) == genes
+
+
 @pytest.mark.parametrize("ends", ["GTAG", "ATAC"])
 def test_a_hinted_intron_counts_as_a_pair_whatever_its_ends_and_content(random, ends):
     tokens, gene = spliced(random, orf(random, 200), 301, 20_000)

@@ -31,7 +31,13 @@ from genecad.tokens import N, encode
 
 WEIGHT = 0.3
 OPTIONS = DecodeOptions(
-    min_intron_length=4, gene_cost=1, partial_cost=1, gap_cost=0.5, content_weight=WEIGHT
+    min_intron_length=4,
+    gene_cost=1,
+    partial_cost=1,
+    gap_cost=0.5,
+    content_weight=WEIGHT,
+    long_intron=8,
+    long_intron_cost=0.5,
 )
 GRAPH = gene_grammar(FRAMED, OPTIONS)
 TABLES = tabulate(GRAPH, FRAMED)._replace(beam=math.inf)

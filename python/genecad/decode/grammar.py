@@ -4,6 +4,9 @@ A state remembers the unfinished codon, also across an intron, so that no stop c
 frame and introns may split the start and stop codons. It also counts the first bases of each
 intron and coding exon, which gives the minimum intron length and the cost of micro-exons.
 
+Intron lengths are a mixture of two geometric distributions, like the two-piece gap cost of an
+aligner: a common intron pays much for each base, and a long one a fixed cost and then little.
+
 Where a model scores damage, a path may also pass a missing base, a surplus base or a stop codon.
 """
 
@@ -46,6 +49,8 @@ class GeneState(NamedTuple):
     codon: str
     length: int = 0
     """Bases since the exon or intron began, counted only as far as it matters."""
+    long: bool = False
+    """Whether an intron is of the long component."""
 
 
 class Transition(NamedTuple):
@@ -79,7 +84,8 @@ def _transitions(state: GeneState, options: DecodeOptions) -> Iterator[Transitio
     read = BASES_READ.get(state.codon, 0)
     if state.kind in (Kind.INTRON, Kind.UTR_INTRON):
         longer = state._replace(length=min(state.length + 1, options.min_intron_length))
-        yield Transition(longer, -1 / options.intron_decay)
+        steeper = 0.0 if state.long else options.long_intron_cost / options.long_intron
+        yield Transition(longer, -1 / options.intron_decay - steeper)
         if state.length == options.min_intron_length:
             acceptor = f"acceptor{read}" if state.kind == Kind.INTRON else "utr_acceptor"
             for step in _into_exon(state, options):
@@ -101,6 +107,9 @@ def _transitions(state: GeneState, options: DecodeOptions) -> Iterator[Transitio
     else:
         cost = options.intron_cost + options.micro_exon_cost * (state.length < MICRO_EXON)
         yield Transition(GeneState(Kind.INTRON, state.codon, 1), -cost, donor, f"donor{read}")
+        if options.long_intron_cost:
+            target = GeneState(Kind.INTRON, state.codon, 1, long=True)
+            yield Transition(target, -cost - options.long_intron_cost, donor, f"donor{read}")
 
 
 def _into_exon(state: GeneState, options: DecodeOptions) -> Iterator[Transition]:
@@ -153,7 +162,8 @@ def _state(state: GeneState, options: DecodeOptions) -> State:
     elif state.codon.startswith("start"):
         initial, final = (gene if state == (Kind.CDS, "start A", 1) else -math.inf), -math.inf
     else:
-        initial, final = gene - options.partial_cost, -options.partial_cost
+        initial = gene - options.partial_cost - options.long_intron_cost * state.long
+        final = -options.partial_cost
     # What began before the sequence did has an unknown length, and counts as long.
     grown = {Kind.CDS: MICRO_EXON, Kind.INTRON: options.min_intron_length}
     grown[Kind.UTR_INTRON] = options.min_intron_length

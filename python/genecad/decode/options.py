@@ -48,8 +48,11 @@ class DecodeOptions(Checked):
     """Paid once a gene. A tiny ORF has too few bases to earn it back."""
     intron_cost: float = 0.0
     """Paid for each intron in a CDS."""
+    long_intron: float = option(5000.0, above=0)
+    long_intron_cost: float = option(0.0, low=0)
+    """Paid for an intron of `long_intron` bases or more, and in proportion for a shorter one."""
     intron_decay: float = option(30_000.0, above=0)
-    """Intron lengths have a geometric tail: each further stretch of this many bases costs a nat."""
+    """On top of that, each stretch of this many bases in an intron costs a nat."""
     coding_bonus: float = 0.0
     """Earned by each coding base."""
     micro_exon_cost: float = 3.0
