@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 import numpy as np
-from trials import Locus, Trial, gene_trials, is_damaged, longest, share_coding, shift_trials
+from trials import Locus, Trial, gene_trials, longest, share_coding, shift_trials
 
 import genecad
 from genecad.genes import Gene, gaps, is_complete_orf, splice
@@ -26,8 +26,11 @@ NEAR = 100
 LONG_INTRON = 5000
 MICRO_EXON = 15
 SHORTEST_TRANSPOSON = 1000
+PIECE = 1_000_000
+"""The shift trials use this many bases of a genome's longest sequence."""
 
 Genome = dict[str, Tokens]
+Annotate = Callable[[Genome], list[Gene]]
 Outcomes = dict[str, list[bool]]
 """For each figure, whether it holds of each case."""
 
@@ -71,7 +74,7 @@ def chains(genes: Sequence[Gene]) -> set[tuple]:
 def gene_outcomes(genome: Genome, reference: Sequence[Gene], predicted: Sequence[Gene]) -> Outcomes:
     ours = chains(predicted)
     exons = {(name, strand, exon) for name, strand, cds in ours for exon in cds}
-    marked = list(filter(is_damaged, predicted))
+    marked = [gene for gene in predicted if gene.main.is_damaged]
     found: Outcomes = defaultdict(list)
     for gene in reference:
         cds = max(gene.transcripts, key=lambda each: each.cds_length).cds
@@ -108,7 +111,11 @@ def transposons_of(folders: Sequence[Path]) -> list[Tokens]:
 
 
 def trials_of(
-    genome: Genome, reference: Sequence[Gene], predicted: Sequence[Gene], transposons: list[Tokens]
+    genome: Genome,
+    reference: Sequence[Gene],
+    predicted: Sequence[Gene],
+    transposons: list[Tokens],
+    annotate: Annotate,
 ) -> Iterator[Trial]:
     random, right = np.random.default_rng(0), chains(reference)
     exact = (gene for gene in predicted if chains([gene]) <= right)
@@ -116,11 +123,11 @@ def trials_of(
         [Locus.of(each, genome[each.sequence]) for each in exact], transposons, random
     )
     name = max(genome, key=lambda name: len(genome[name]))
-    ours, theirs = ([g for g in genes if g.sequence == name] for genes in (predicted, reference))
-    yield from shift_trials(genome[name], ours, theirs, random)
+    piece, known = genome[name][:PIECE], [gene for gene in reference if gene.sequence == name]
+    yield from shift_trials(piece, annotate({name: piece}), known, random)
 
 
-def trial_outcomes(trials: Sequence[Trial], annotate: Callable[[Genome], list[Gene]]) -> Outcomes:
+def trial_outcomes(trials: Sequence[Trial], annotate: Annotate) -> Outcomes:
     # Trials that share their bases need only one prediction.
     distinct = {id(trial.bases): trial.bases for trial in trials}
     names = {key: f"trial{number}" for number, key in enumerate(distinct)}
@@ -170,7 +177,8 @@ def measure(
     genes = list(genecad.predict(folder / GENOME, **options))
     outcomes = gene_outcomes(genome, reference, genes) | utr_outcomes(reference, genes)
     if transposons is not None:
-        outcomes |= trial_outcomes(list(trials_of(genome, reference, genes, transposons)), annotate)
+        trials = trials_of(genome, reference, genes, transposons, annotate)
+        outcomes |= trial_outcomes(list(trials), annotate)
     return evaluation(folder, genes), outcomes
 
 

@@ -17,11 +17,9 @@ FLANK = 3000
 INSERTS = (5000, 20_000)
 LONG_EXON = 300
 GAP = 500
-PIECE = 1_000_000
 CUTS = (1, 40, 1000)
 INDEL_DISTANCE = 500
 """From the nearest gene."""
-DAMAGE = {"frameshift", "inner_stop"}
 
 
 class Trial(NamedTuple):
@@ -61,7 +59,7 @@ class Locus(NamedTuple):
         return [any(gene.transcripts[0].cds == self.cds for gene in self.at_locus(genes))]
 
     def is_marked(self, genes: list[Gene]) -> list[bool]:
-        return [any(map(is_damaged, self.at_locus(genes)))]
+        return [any(gene.main.is_damaged for gene in self.at_locus(genes))]
 
     def is_trusted(self, genes: list[Gene]) -> list[bool]:
         found = (gene.transcripts[0] for gene in self.at_locus(genes))
@@ -70,10 +68,6 @@ class Locus(NamedTuple):
 
 def share_coding(gene: Gene, cds: Sequence[Interval]) -> bool:
     return any(a < end and start < b for a, b in gene.transcripts[0].cds for start, end in cds)
-
-
-def is_damaged(gene: Gene) -> bool:
-    return not DAMAGE.isdisjoint(gene.transcripts[0].cautions)
 
 
 def gene_trials(
@@ -123,10 +117,9 @@ def _drawn(pieces: Sequence[Tokens], length: int, random: Generator) -> Tokens:
 
 
 def shift_trials(
-    bases: Tokens, predicted: Sequence[Gene], reference: Sequence[Gene], random: Generator
+    piece: Tokens, predicted: Sequence[Gene], reference: Sequence[Gene], random: Generator
 ) -> Iterator[Trial]:
-    """On the first `PIECE` bases of a sequence, for the genes that are clear of its ends."""
-    piece = bases[:PIECE]
+    """For those of the genes predicted on `piece` that are clear of its ends."""
     inner = Interval(max(CUTS) + FLANK, len(piece) - FLANK)
     before = [gene for gene in predicted if inner.start < gene.start and gene.end < inner.end]
 
