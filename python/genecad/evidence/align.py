@@ -78,7 +78,10 @@ def _sweep(one: Residues, columns: NDArray, lengths: NDArray, end_costs: NDArray
         carried[:] = IMPOSSIBLE
         for row in range(len(one)):
             pairs, cell = profile[one[row]], rows[row]
-            begin, finish = short(-end_costs[row] - end_costs[column]), end_costs[len(one) - 1 - row]
+            begin, finish = (
+                short(-end_costs[row] - end_costs[column]),
+                end_costs[len(one) - 1 - row],
+            )
             for lane in range(LANES):
                 matched = short(max(carried[DIAGONAL, lane], begin) + pairs[lane])
                 across, down = cell[GAP, lane], carried[GAP, lane]

@@ -54,6 +54,10 @@ def overlap(these: Sequence[Interval], those: Sequence[Interval]) -> bool:
     return False
 
 
+def length_of(exons: Exons) -> int:
+    return sum(end - start for start, end in exons)
+
+
 def clipped(exons: Sequence[Interval], start: int, end: int) -> Exons:
     return tuple(
         Interval(max(first, start), min(last, end))

@@ -63,7 +63,7 @@ def _spelled_strand(
     bases: Bases, hints: Hints, places: Sequence[int], words: Sequence[str]
 ) -> NDArray[np.int8]:
     positions = np.stack([hints["end" if at < 0 else "start"] + at for at in places], axis=1)
-    letters = _letters_at(bases, positions.ravel()).reshape(positions.shape)
+    letters = letters_at(bases, positions.ravel()).reshape(positions.shape)
     strands = np.zeros(len(hints), dtype=np.int8)
     for word in map(encode, words):
         strands[(letters == word).all(axis=1)] = 1
@@ -71,10 +71,11 @@ def _spelled_strand(
     return strands
 
 
-def _letters_at(bases: Bases, positions: NDArray[np.int64]) -> NDArray[np.uint8]:
+def letters_at(bases: Bases, positions: NDArray[np.int64]) -> NDArray[np.uint8]:
     letters = np.empty(len(positions), dtype=np.uint8)
     order = np.argsort(positions)
-    for group in np.split(order, np.flatnonzero(np.diff(positions[order] // BLOCK)) + 1):
+    firsts = np.flatnonzero(np.diff(positions[order] // BLOCK, prepend=-1))
+    for group in np.split(order, firsts)[1:]:
         first, last = int(positions[group[0]]), int(positions[group[-1]])
         letters[group] = bases[first : last + 1][positions[group] - first]
     return letters & BASE_BITS

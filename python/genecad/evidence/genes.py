@@ -12,10 +12,11 @@ from genecad.evidence.hints import Hint, from_five_prime
 from genecad.evidence.homologs import Homologs
 from genecad.evidence.isoforms import Locus
 from genecad.evidence.junctions import Junctions
-from genecad.evidence.sites import alignment_bonuses, junction_bonuses, penalties, summed
+from genecad.evidence.ranking import regions_of
+from genecad.evidence.sites import penalties, summed, with_hints
 from genecad.evidence.store import Evidence
 from genecad.evidence.support import add_support
-from genecad.evidence.utrs import follow_transcripts
+from genecad.evidence.utrs import follow_transcripts, rooms
 from genecad.evidence.weights import Weights, shipped_weights
 from genecad.genes import Bases, Gene, Interval, Strand, Transcript
 from genecad.intervals import merge
@@ -57,35 +58,36 @@ class GuidedStrand:
         self.junctions = Junctions(hints, weights)
         self.transcripts = Chains(hints, Hint.EXON)
         self.homologs = Homologs(evidence, Chains(hints, Hint.CODING), view)
-        bonuses = summed(
-            junction_bonuses(self.junctions, weights["rna"]),
-            alignment_bonuses(hints, weights["alignment"]),
-        )
-        self.view = replace(view, bonuses=bonuses)
+        self.view = with_hints(view, self.junctions, hints, weights)
+        self.network_view = view
+        """Without the evidence."""
 
     def genes(self) -> list[Gene]:
         genes = []
         for locus in self.loci():
-            mrnas = [locus.main]
-            if not locus.main.partial and not locus.main.cautions:
-                follow_transcripts(locus.main, locus.chains)
-                mrnas += locus.isoforms(self.view, self.weights)
-            for isoform in mrnas[1:]:
-                follow_transcripts(isoform, locus.chains)
+            mrnas = [locus.main, *locus.isoforms(self.network_view, self.weights)]
             for mrna in mrnas:
                 add_support(mrna, self.junctions if self.has_rna else None, self.homologs)
-            genes.append(Gene("", self.name, self.view.strand, list(map(self._turned, mrnas))))
+            genes.append(Gene("", self.name, self.view.strand, list(map(self.turned, mrnas))))
         return genes if self.view.strand == "+" else genes[::-1]
 
     def loci(self) -> Iterator[Locus]:
-        """Each gene's main isoform, with the transcripts that keep clear of its neighbours."""
-        genes = self.decoder.genes_in(self.name, self.steered_view())
-        mains = sorted((self._turned(gene.transcripts[0]) for gene in genes), key=lambda m: m.start)
-        ends = [0, *(main.cds[-1].end for main in mains)]
-        starts = [*(main.cds[0].start for main in mains), len(self.view)]
-        for main, start, end in zip(mains, ends, starts[1:], strict=False):
+        """Each gene's finished main isoform, with the evidence around it."""
+        view = self.steered_view()
+        mains = self.decoded(view)
+        if self.homologs:
+            regions = regions_of(self.decoder, view, mains, self.homologs)
+            mains = [main for region in regions for main in region.genes(self.weights)]
+        for main, room in zip(mains, rooms(mains, len(view)), strict=True):
             chains = self.transcripts.overlapping(main.cds) if self.transcripts else []
-            yield Locus(main, Interval(start, end), self.junctions, chains)
+            locus = Locus(main, room, self.junctions, chains)
+            if locus.is_sound:
+                follow_transcripts(main, locus.chains)
+            yield locus
+
+    def decoded(self, view: StrandView) -> list[Transcript]:
+        genes = self.decoder.genes_in(self.name, view)
+        return sorted((self.turned(gene.transcripts[0]) for gene in genes), key=lambda m: m.start)
 
     def steered_view(self) -> StrandView:
         """Adds the evidence that can be weighed only against a draft of the genes."""
@@ -102,7 +104,7 @@ class GuidedStrand:
             for locus in self.decoder.loci(view)
         ]
 
-    def _turned(self, mrna: Transcript) -> Transcript:
+    def turned(self, mrna: Transcript) -> Transcript:
         """From positions in the genome to those on the strand, or back."""
         if self.view.strand == "+":
             return mrna

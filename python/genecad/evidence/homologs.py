@@ -1,13 +1,12 @@
 """The homologs of coding sequences on one strand. Positions count from its 5' end."""
 
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
-
-import numpy as np
 
 from genecad.decode.strand import StrandView
 from genecad.evidence.align import alignment_scores
-from genecad.evidence.chains import Chain, Chains, Exons, bases_in_frame
+from genecad.evidence.chains import Chain, Chains, Exons, bases_in_frame, length_of
 from genecad.evidence.proteins import Residues, encode_protein
 from genecad.evidence.search import LEAST_SCORE, Hit
 from genecad.evidence.store import Evidence
@@ -19,8 +18,8 @@ MOST_ALIGNMENTS = 8
 
 class Relative(NamedTuple):
     residues: Residues
-    score: int
-    """Against the protein that found it."""
+    weight: float
+    """1 for a protein. For the translation of an alignment, that alignment's identity."""
 
 
 class Homologs:
@@ -37,21 +36,21 @@ class Homologs:
         coding = splice(self._view.bases, on_genome, self._view.strand)
         return translate(coding[phase:]).removesuffix("*")
 
-    def searched(self, protein: str) -> list[Relative]:
-        """From FASTA files, the best first."""
-        return [
-            Relative(self._evidence.proteins.sequence(number), score)
-            for number, score in self._search(protein)
-        ]
+    def relatives(self, cds: Exons, protein: str) -> list[Relative]:
+        """The best first. Whole proteins say more than the parts of them that miniprot aligned."""
+        numbers = [number for number, _ in self._search(protein)]
+        found = [Relative(self._evidence.proteins.sequence(each), 1.0) for each in numbers]
+        return found or self._aligned(cds, protein)
 
-    def aligned(self, cds: Exons, protein: str) -> list[Relative]:
-        """What the genome encodes where miniprot aligned proteins, the best first."""
-        translations = [self.protein(chain.exons) for chain in self._ranked(cds)[:MOST_ALIGNMENTS]]
-        sound = [encode_protein(each) for each in translations if each and "*" not in each]
-        scores = alignment_scores(encode_protein(protein), sound).tolist()
-        return [
-            Relative(*each) for each in zip(sound, scores, strict=True) if each[1] >= LEAST_SCORE
+    def _aligned(self, cds: Exons, protein: str) -> list[Relative]:
+        """What the genome encodes where miniprot aligned proteins."""
+        found = [
+            Relative(encode_protein(translation), self._evidence.alignments[each.number].identity)
+            for each in self._ranked(cds)[:MOST_ALIGNMENTS]
+            if (translation := self.protein(each.exons)) and "*" not in translation
         ]
+        scores = alignment_scores(encode_protein(protein), [each.residues for each in found])
+        return list(compress(found, scores >= LEAST_SCORE))
 
     def best_hit(self, cds: Exons, phase: int) -> Hit | None:
         protein = self.protein(cds, phase)
@@ -60,7 +59,7 @@ class Homologs:
         for chain in self._ranked(cds):
             if shared := bases_in_frame(cds, chain.exons, phase):
                 name, _, identity = self._evidence.alignments[chain.number]
-                return Hit(name, identity, shared / np.diff(cds).sum(), None)
+                return Hit(name, identity, shared / length_of(cds), None)
         return None
 
     def _uncached_search(self, protein: str) -> list[tuple[int, int]]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from genecad.decode.site_rules import ACCEPTORS, DONORS, PHASES, START
 from genecad.decode.strand import StrandView
-from genecad.evidence.chains import Chain, Exons, bases_in_frame, clipped, overlap
+from genecad.evidence.chains import Chain, Exons, bases_in_frame, clipped, length_of, overlap
 from genecad.evidence.junctions import Junctions
 from genecad.evidence.weights import Features, Weights, linear, logistic
 from genecad.genes import Interval, Transcript, gaps
@@ -23,7 +23,7 @@ LEAST_READS, LEAST_SHARE = 2, 0.02
 """Of a junction, or of a transcript, against the strongest rival. Less is noise of splicing."""
 LONGEST_EXTENSION = 300
 """Junctions alone do not show an exon, so one may reach only this far into an intron."""
-MOST_CHAINS = 30
+MOST_CHAINS, SHORTEST_EXON = 30, 2
 SHORTEST_SHARE = 0.4
 """Of the main isoform's CDS."""
 DECAY_DISTANCE = 50
@@ -47,8 +47,16 @@ class Locus:
         self, main: Transcript, room: Interval, junctions: Junctions, chains: Sequence[Chain]
     ) -> None:
         self.main, self.room, self.junctions = main, room, junctions
-        inside = [each for each in chains if _within(each.exons, room)]
+        inside = [
+            each
+            for each in chains
+            if _within(each.exons, room) and all(b - a >= SHORTEST_EXON for a, b in each.exons)
+        ]
         self.chains = sorted(inside, key=lambda chain: -chain.weight)[:MOST_CHAINS]
+
+    @property
+    def is_sound(self) -> bool:
+        return not (self.main.partial or self.main.cautions)
 
     def isoforms(self, view: StrandView, weights: Weights) -> list[Transcript]:
         """The likeliest first."""
@@ -57,13 +65,16 @@ class Locus:
             return []
         chances = logistic(linear(weights["isoform"], features)).tolist()
         ranked = sorted(zip(chances, candidates, strict=True), key=lambda pair: -pair[0])
-        return [
-            Transcript("", each.exons, each.cds, confidence=round(chance, 3))
-            for chance, each in ranked
-            if chance >= weights["choice"]["least_isoform"]
-        ]
+        found: dict[Exons, Transcript] = {}  # One ORF for each mRNA.
+        for chance, each in ranked:
+            if chance >= weights["choice"]["least_isoform"]:
+                mrna = Transcript("", each.exons, each.cds, confidence=round(chance, 3))
+                found.setdefault(each.exons, mrna)
+        return list(found.values())
 
     def candidates(self, view: StrandView) -> tuple[list[Candidate], Features]:
+        if not self.is_sound or not (self.junctions or self.chains):
+            return [], {}
         shares = dict.fromkeys(self._respliced(), 0.0)
         total = sum(chain.weight for chain in self.chains)
         for chain in self.chains:
@@ -142,7 +153,7 @@ class Locus:
         chosen = [max(spans, key=lambda span: span[1] - span[0])] if spans else []
         codon = self.main.cds[0].start
         if overlap([Interval(codon, codon + 1)], exons):
-            at = _length(clipped(exons, 0, codon))
+            at = length_of(clipped(exons, 0, codon))
             match = ORF.match(frames[at % 3], at // 3)
             if match and (span := (at, 3 * match.end() + at % 3)) not in chosen:
                 chosen.append(span)
@@ -169,8 +180,8 @@ class Locus:
 
         sites = [min(site(start, DONORS), site(end - 1, ACCEPTORS)) for start, end in new]
         same_start, same_stop = cds[0].start == main.cds[0].start, cds[-1].end == main.cds[-1].end
-        tail = _length(clipped(candidate.exons[:-1], cds[-1].end, self.room.end))
-        ratio = math.log(_length(cds) / main.cds_length)
+        tail = length_of(clipped(candidate.exons[:-1], cds[-1].end, self.room.end))
+        ratio = math.log(length_of(cds) / main.cds_length)
         return {
             "changes": len(new) + len(retained),
             "new_junction": bool(new),
@@ -201,10 +212,6 @@ def _within(exons: Exons, room: Interval) -> bool:
 def _reaches(lost: Interval, new: Interval) -> bool:
     """Whether the exons beside a replaced intron stay plausible."""
     return max(new.start - lost.start, lost.end - new.end) <= LONGEST_EXTENSION
-
-
-def _length(exons: Exons) -> int:
-    return sum(end - start for start, end in exons)
 
 
 def _on_strand(exons: Exons, place: int) -> int:

@@ -11,8 +11,9 @@ NEIGHBOURHOOD = 600
 """Junctions with at most this many bases between them probably belong to one gene."""
 ENOUGH_READS = 100
 """More say no more about whether an intron is real."""
-USUAL_LENGTH = 1000
-"""Longer junctions are more often a read that jumps between two copies of a gene."""
+LONG = (1000, 8000)
+"""Over these lengths a junction comes to need more reads, as a stray one may jump between two
+copies of a gene. Length alone must not count: some plants have many long introns."""
 RIVAL_REACH = 20_000
 """A longer junction is a rival only of those near its ends, as whole genes may lie within it."""
 
@@ -40,12 +41,13 @@ class Junctions:
         return range(*self.starts.searchsorted((start, end)))
 
     def features(self) -> Features:
+        length = np.log((self.ends - self.starts).clip(*LONG) / LONG[0])
         return {
             "reads": np.log(np.minimum(self.reads, ENOUGH_READS)),
             "against_rivals": np.log(self.reads / (self.reads + self.rivals)),
             "against_neighbours": np.log(self.reads / (self.reads + self.neighbours)),
             "alone": self.neighbours == 0,
-            "length": np.log(np.maximum(1, (self.ends - self.starts) / USUAL_LENGTH)),
+            "length": length / np.sqrt(np.maximum(self.reads, 1)),
         }
 
 

@@ -4,43 +4,75 @@ Positions count from the 5' end of the strand, as in the decoder.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from genecad.decode.site_rules import ACCEPTORS, BONUS, DONORS, PHASES, START, STOP
-from genecad.decode.strand import StrandView
+from genecad.decode.strand import INTRON_HINT, StrandView
 from genecad.evidence.chains import Exons
+from genecad.evidence.checks import letters_at
 from genecad.evidence.hints import Hint, Hints, of_kind
 from genecad.evidence.junctions import Junctions
-from genecad.evidence.weights import Terms
+from genecad.evidence.weights import Terms, Weights, logistic
 from genecad.genes import gaps
-from genecad.schemes import NO_SITE
+from genecad.schemes import NO_SITE, SITE_FLOOR
+from genecad.tokens import A, T
 
 CODING_PHASES = 3
 
 
-def junction_bonuses(junctions: Junctions, terms: Terms) -> NDArray:
-    """For both ends of each likely junction."""
+def with_hints(
+    view: StrandView, junctions: Junctions, hints: Hints, weights: Weights
+) -> StrandView:
+    """The view in which supported sites earn a bonus, and supported pairs of splice sites more."""
+    rna = _junction_bonuses(view, junctions, weights["rna"])
+    proteins = _alignment_bonuses(hints, weights["alignment"])
+    sites, pairs = zip(rna, proteins, strict=True)
+    introns = np.concatenate(pairs)
+    introns = introns[np.argsort(introns["start"], kind="stable")]
+    return replace(view, bonuses=summed(*sites), introns=introns)
+
+
+def _junction_bonuses(
+    view: StrandView, junctions: Junctions, terms: Terms
+) -> tuple[NDArray, NDArray]:
     nats = np.minimum(terms["scale"] * junctions.log_odds + terms["offset"], terms["most"])
     likely = nats > 0
-    starts, ends = junctions.starts[likely], junctions.ends[likely]
-    return _combined(_intron_bonuses(starts, ends, nats[likely], PHASES), np.maximum)
+    starts, ends, nats = junctions.starts[likely], junctions.ends[likely], nats[likely]
+    # The network has seen too few AT-AC introns to find one, so its silence counts for nothing.
+    lift = -SITE_FLOOR * logistic(junctions.log_odds[likely]) * _is_a(view, starts)
+    sites = _intron_bonuses(starts, ends, nats + lift, PHASES)
+    return _combined(sites, np.maximum), _pairs(starts, ends, terms["pair"] * nats)
 
 
-def alignment_bonuses(hints: Hints, terms: Terms) -> NDArray:
+def _is_a(view: StrandView, positions: NDArray[np.int64]) -> NDArray[np.bool_]:
+    if view.strand == "+":
+        return letters_at(view.bases, positions) == A
+    return letters_at(view.bases, len(view) - 1 - positions) == T
+
+
+def _alignment_bonuses(hints: Hints, terms: Terms) -> tuple[NDArray, NDArray]:
     """For the introns, starts and stops of aligned proteins, more so where several agree."""
 
     def nats(kind: str, chosen: Hints) -> NDArray:
         return terms[kind] * chosen["weight"] / (chosen["weight"] + terms["half"])
 
     introns, starts, stops = (of_kind(hints, each) for each in (Hint.INTRON, Hint.START, Hint.STOP))
-    parts = [
+    sites = [
         _intron_bonuses(introns["start"], introns["end"], nats("intron", introns), CODING_PHASES),
         new_bonuses(starts["start"], START, nats("start", starts)),
         new_bonuses(stops["end"] - 1, STOP, nats("stop", stops)),
     ]
-    return _combined(np.concatenate(parts), np.maximum)
+    pairs = _pairs(introns["start"], introns["end"], nats("pair", introns))
+    return _combined(np.concatenate(sites), np.maximum), pairs
+
+
+def _pairs(starts: NDArray, ends: NDArray, nats: NDArray) -> NDArray:
+    pairs = np.empty(len(starts), INTRON_HINT)
+    pairs["start"], pairs["end"], pairs["nats"] = starts, ends, nats
+    return pairs
 
 
 def penalties(

@@ -8,10 +8,8 @@ from genecad.evidence.homologs import Homologs
 from genecad.evidence.junctions import Junctions
 from genecad.evidence.store import Evidence
 from genecad.evidence.weights import shipped_weights
-from genecad.genes import STRANDS, Gene, Transcript
+from genecad.genes import LONGEST_BRIDGE, STRANDS, Gene, Transcript
 
-SHORTEST_INTRON = 4
-"""A shorter gap between exons bridges a frameshift or an inner stop."""
 GOOD_IDENTITY, GOOD_COVERAGE = 0.5, 0.8
 """Enough to name a gene after its homolog."""
 STRONG_READS = 10
@@ -19,7 +17,7 @@ STRONG_READS = 10
 
 
 def add_support(mrna: Transcript, junctions: Junctions | None, homologs: Homologs) -> None:
-    introns = [each for each in mrna.introns if each.end - each.start >= SHORTEST_INTRON]
+    introns = [each for each in mrna.introns if each.end - each.start > LONGEST_BRIDGE]
     if junctions is not None and introns:
         share = sum(junctions.reads_of(each) > 0 for each in introns) / len(introns)
         mrna.attributes["supported_introns"] = _share(share)
