@@ -11,7 +11,7 @@ def readSheet(sheet, schemaName) {
     if (rows.size() < 2) {
         error("${sheet}: a sample sheet needs a header and at least one row.")
     }
-    def columns = rows[0].cells.collect { cell -> cell.toLowerCase().replaceFirst(/^sample$/, 'name') }
+    def columns = rows[0].cells.collect { cell -> cell.toLowerCase().replaceAll(/[ -]/, '_').replaceFirst(/^sample$/, 'name') }
     checkHeader(columns.findAll(), schema, rows[0].place)
     return rows.tail().collect { row ->
         if (row.cells.drop(columns.size()).any()) {
@@ -34,7 +34,8 @@ def checkHeader(columns, schema, place) {
     def known = schema.properties.keySet()
     def others = columns.findAll { column -> !(column in known) }
     def misspelt = others.any { other -> (known - columns).any { column -> resembles(other, column) } }
-    def unwanted = misspelt || others && schema.additionalProperties == false
+    def unknown = others.any { other -> !schema.patternProperties?.keySet()?.any { pattern -> other ==~ pattern } }
+    def unwanted = misspelt || unknown && schema.additionalProperties == false
     if (unwanted || !columns.containsAll(schema.required) || columns.toSet().size() < columns.size()) {
         error("${place}: the header has ${columns.join(', ')}. It needs ${schema.required.join(', ')}, and may have each of ${known.join(', ')} once.")
     }

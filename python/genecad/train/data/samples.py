@@ -47,7 +47,8 @@ def read_samples(sheet: Path) -> list[Sample]:
     rows = _rows(sheet)
     if len(rows) < 2:
         raise GenecadError(f"{sheet}: a sample sheet needs a header and at least one row")
-    columns = ["name" if cell.lower() == "sample" else cell.lower() for cell in rows[0][1]]
+    words = (re.sub("[ -]", "_", cell.lower()) for cell in rows[0][1])
+    columns = ["name" if word == "sample" else word for word in words]
     _check_header([column for column in columns if column], rows[0][0])
     samples: dict[str, Sample] = {}
     for place, row in rows[1:]:
