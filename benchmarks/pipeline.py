@@ -1,10 +1,13 @@
 """Time the Nextflow pipeline against `genecad predict` on one genome, and size its stages.
 
-python benchmarks/pipeline.py GENOME.fa[.gz] [SHARD_SIZE]
+python benchmarks/pipeline.py GENOME.fa[.gz] [SHARD_SIZE [OPTIONS]]
+
+OPTIONS, such as `--rna /data/reads.bam`, go to both. Their paths must be absolute.
 """
 
 import csv
 import json
+import re
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -37,22 +40,25 @@ def print_stages(trace: Path, bases: int) -> None:
         )
 
 
-def main(genome: str, shard_size: str = "100M") -> None:
+def main(genome: str, shard_size: str = "100M", *options: str) -> None:
     fasta = Path(genome).resolve()
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "raw.config").write_text("trace.raw = true\n")
         print("run\twall_s\tcpu_s")
-        timed("cli", folder, "genecad", "predict", "-q", "-i", fasta, "-o", "cli", "-s", "g")
+        command = ("genecad", "predict", "-q", "-i", fasta, "-o", "cli", "-s", "g")
+        timed("cli", folder, *command, *options)
         timed(
             "pipeline",
             folder,
             *("nextflow", "-quiet", "run", PROJECT, "-c", "raw.config", "--skip_multiqc"),
             *("--fasta", fasta, "--name", "g", "--shard_size", shard_size),
+            *(re.sub(r"(?<=\w)-", "_", word) if word[:2] == "--" else word for word in options),
         )
-        cli, pipeline = (folder / name / "g_GeneCAD_final.gff" for name in ("cli", "results"))
-        if cli.read_bytes() != pipeline.read_bytes():
-            sys.exit("The pipeline's GFF3 differs from that of genecad predict.")
+        for path in filter(Path.is_file, (folder / "cli").rglob("*")):
+            name = path.relative_to(folder / "cli")
+            if path.read_bytes() != (folder / "results" / name).read_bytes():
+                sys.exit(f"The pipeline's {name} differs from that of genecad predict.")
         summary = json.loads((folder / "cli" / "g_GeneCAD_summary.json").read_text())
         print_stages(folder / "results" / "pipeline_info" / "trace.tsv", summary["genome"]["bases"])
 

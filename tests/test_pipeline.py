@@ -52,14 +52,22 @@ def evidence(tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(tmp_path_factory, evidence):
     rna = ("--rna", evidence / "leaf's.gtf", "--rna", evidence / "root.gtf")
-    return predict(GENOME, tmp_path_factory.mktemp("cli"), *rna, "--homologs", evidence / "a,b.faa")
+    return predict(
+        GENOME,
+        tmp_path_factory.mktemp("cli"),
+        *rna,
+        "--homologs",
+        evidence / "a,b.faa",
+        "--adapt",
+        "no",
+    )
 
 
 @pytest.fixture(scope="module")
 def interrupted(tool, tmp_path_factory, evidence):
     """Seven shards. The run is stopped and resumed, and then one task is killed as it writes."""
     pipeline = Pipeline(tool("nextflow"), tmp_path_factory.mktemp("interrupted"))
-    arguments = (*QUICK, "--shard_size", -(-len(BASES) // 7), "--keep_scores")
+    arguments = (*QUICK, "--shard_size", -(-len(BASES) // 7), "--keep_scores", "--adapt", "no")
     arguments += ("--rna", evidence / "*.gtf", "--homologs", evidence / "a,b.faa")
     run = pipeline.start(*arguments)
     while run.poll() is None and len(pipeline.tasks("INFER")) < 2:
@@ -202,7 +210,8 @@ def test_a_sample_sheet_with_awkward_names_5000_contigs_and_failures(tool, tmp_p
     )
 
     options = ("--input", sheets / "sheet.csv", "--shard_size", "300k", "--id_style", "locus")
-    output = pipeline.run("-profile", "test", *options, "--no_skip_intergenic", succeeds=False)
+    options += ("--no_skip_intergenic", "--adapt", "no")
+    output = pipeline.run("-profile", "test", *options, succeeds=False)
     assert re.search(r"TOKENIZE \(bad\) failed.*\n.*bad\.fa", output), output
     assert re.search(r"EVIDENCE \(misled\) failed.*\n.*bad\.fa", output)
     assert len(re.findall(r"INFER \(unlucky\) failed with exit status 137", output)) == 1
@@ -212,7 +221,8 @@ def test_a_sample_sheet_with_awkward_names_5000_contigs_and_failures(tool, tmp_p
 
     name = '-é, "b" & c'
     options = ("--id-prefix", "Zj", "--id-style", "locus", "--exclude", "ENA|X2|X2.1,*X33?.1")
-    expected = predict(contigs, tmp_path / "cli", "-s", name, "--no-skip-intergenic", *options)
+    options += ("--no-skip-intergenic", "--adapt", "no")
+    expected = predict(contigs, tmp_path / "cli", "-s", name, *options)
     assert_same(expected, pipeline.results)
     first, second = (
         [gene.transcripts[0].cds for gene in read_annotation(path) if gene.sequence == sequence]
@@ -230,7 +240,7 @@ def test_a_published_checkpoint_runs_on_a_cpu(tool, shared, tmp_path):
     checkpoints = shared / "fixtures" / "checkpoints"
     (tmp_path / "piece.fa").write_text(f">piece\n{BASES[:3_000]}\n")
     pipeline.run(
-        *(*QUICK, "--fasta", "piece.fa", "--base_model", checkpoints / "base"),
+        *(*QUICK, "--fasta", "piece.fa", "--adapt", "no", "--base_model", checkpoints / "base"),
         *("--model_checkpoint", checkpoints / "flat" / "model.ckpt"),
     )
     summary = json.loads((pipeline.results / "piece_GeneCAD_summary.json").read_text())
@@ -238,7 +248,9 @@ def test_a_published_checkpoint_runs_on_a_cpu(tool, shared, tmp_path):
     assert not pipeline.tasks("DOWNLOAD")
 
 
-def test_a_model_is_curated_for_trained_and_evaluated(tool, shared, tmp_path, tiny_model):
+def test_a_model_is_curated_for_trained_tried_for_adapting_and_evaluated(
+    tool, shared, tmp_path, tiny_model
+):
     pipeline = Pipeline(tool("nextflow"), tmp_path)
     rows = [
         row.split("\t") for row in gzip.decompress(REFERENCE.read_bytes()).decode().splitlines()
@@ -254,10 +266,13 @@ def test_a_model_is_curated_for_trained_and_evaluated(tool, shared, tmp_path, ti
     )
     pipeline.run(
         *(*QUICK, "--workflow", "train", "--input", "samples.csv", "--train_steps", 1),
+        *("--adapt", "yes"),
         *("--model", tiny_model, "--curate_model", shared / "fixtures" / "checkpoints" / "base"),
     )
     assert len(read_annotation(pipeline.results / "curation" / "seen.curated.gff3")) == 1
     trained = folder.load(pipeline.results / "training" / "model")
     summary = json.loads((pipeline.results / "held_GeneCAD_summary.json").read_text())
     assert summary["model"]["digest"] == trained.digest != folder.load(tiny_model).digest
+    assert summary["adaptation"]["outcome"] == "too_few_genes"
+    assert not (pipeline.results / "held_GeneCAD_model").exists()
     assert (pipeline.results / "held_GeneCAD_evaluation.json").exists()

@@ -142,7 +142,9 @@ def test_only_inference_is_sent_to_gpu_nodes(tool, tmp_path, engine):
         *("--homologs", f"{GENOME},{REFERENCE}", "--miniprot"),
     )
     assert len(pipeline.tasks("GENECAD_DOWNLOAD")) == 1
-    assert len(pipeline.tasks("INFER")) == 2
+    assert len(pipeline.tasks("ADAPT")) == 1
+    shards = pipeline.tasks("INFER")
+    assert [Path(task["workdir"], "adaptation").is_dir() for task in shards] == [True, True]
     (evidence,) = (Path(task["workdir"]) for task in pipeline.tasks("GENECAD_EVIDENCE"))
     aligned = {path.name for path in evidence.glob("homologs*/*")}
     assert aligned == {REFERENCE.name, "arabidopsis.1.miniprot.gff.gz"}
@@ -152,7 +154,7 @@ def test_only_inference_is_sent_to_gpu_nodes(tool, tmp_path, engine):
         for setting in ("#SBATCH --gres=gpu:h100:1", "#SBATCH -p cards", " --nv ", "/cuda.sif"):
             assert (setting in job) == on_gpu, (task["name"], setting)
         assert ("--account=plants" in job) == ("DOWNLOAD" not in task["name"])
-        assert ("#SBATCH -c 4" in job) == (on_gpu or "BUSCO_PROTEINS" in task["name"])
+        assert ("#SBATCH -c 4" in job) == bool(re.search("INFER|ADAPT|BUSCO_PROT", task["name"]))
     assert (pipeline.results / "gffcompare" / "arabidopsis.gffcompare.stats").exists()
 
 
@@ -204,6 +206,7 @@ REFUSALS = {
     "fasta=g.fa busco_lineage=assets": "not an unpacked BUSCO lineage",
     "fasta=g.fa train_steps=5": "add --workflow train",
     "scores=assets": "holds no group*.scores.zarr.zip",
+    "scores=assets adapt=true": "--adapt does not go with --scores",
     "input=twice.csv": "two genomes are named 'G'",
     "input=one.csv id_prefix=Zj": "the sample sheet has a column for it",
     "input=one.csv id_style=locus": "needs an id_prefix, and g has none",
@@ -213,6 +216,7 @@ REFUSALS = {
     "fasta=g.fa rna=g.fa,absent.bam": "absent.bam does not exist",
     "fasta=g.fa rna=*.bam": "no file matches",
     "fasta=g.fa miniprot=true": "--miniprot needs homologs in FASTA",
+    "input=misnamed.csv": "line 1: the header has fasta, bam",
     "input=gap.csv": "gap.csv, line 3: the cell under fasta is empty",
     "input=one.csv workflow=train": "needs a file under annotation",
 }
@@ -226,7 +230,8 @@ def refusals(tool, tmp_path_factory):
     files = dict.fromkeys(("g.fa", "$HOME.fa", "cpu.sif"), "") | {
         "one.csv": "fasta\ng.fa\n",
         "twice.csv": "name,fasta\n,g.fa\nG,g.fa\n",
-        "prefixes.csv": "name,fasta,id_prefix\na,g.fa,Zj\nb,g.fa,Zj\n",
+        "prefixes.csv": "name,fasta,ID prefix,Notes\na,g.fa,Zj,new\nb,g.fa,Zj\n",
+        "misnamed.csv": "fasta,bam\ng.fa,g.fa\n",
         "gap.csv": "name,fasta\na,g.fa\nb,\n",
     }
     for name, text in files.items():

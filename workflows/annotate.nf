@@ -1,3 +1,4 @@
+include { GENECAD_ADAPT } from '../modules/genecad/adapt'
 include { GENECAD_PLAN } from '../modules/genecad/plan'
 include { GENECAD_INFER } from '../modules/genecad/infer'
 include { GENECAD_DECODE } from '../modules/genecad/decode'
@@ -19,15 +20,19 @@ workflow SCORE {
     ch_genome // [meta, the genome's store]
     ch_evidence // [meta, evidence or []]
     ch_model // [options, files, hub cache]
+    may_adapt // Boolean
 
     main:
+    GENECAD_ADAPT(may_adapt ? ch_genome.join(ch_evidence) : channel.empty(), ch_model)
+    ch_adaptation = may_adapt ? GENECAD_ADAPT.out.adaptation : ch_genome.map { meta, _store -> [meta, []] }
     GENECAD_PLAN(ch_genome)
     ch_shards = GENECAD_PLAN.out.shards
         .join(ch_evidence)
-        .flatMap { meta, shards, evidence -> scatter(meta, shards).collect { row -> row + [evidence] } }
+        .join(ch_adaptation)
+        .flatMap { meta, shards, evidence, adaptation -> scatter(meta, shards).collect { row -> row + [evidence, adaptation] } }
     GENECAD_INFER(ch_shards, ch_model)
     ch_scores = GENECAD_INFER.out.scores
-    ch_versions = GENECAD_PLAN.out.versions.mix(GENECAD_INFER.out.versions)
+    ch_versions = GENECAD_PLAN.out.versions.mix(GENECAD_ADAPT.out.versions, GENECAD_INFER.out.versions)
 
     emit:
     ch_scores

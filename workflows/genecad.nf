@@ -28,7 +28,7 @@ workflow GENECAD {
     else {
         GENECAD_TOKENIZE(ch_genomes.map { genome -> [metaFor(genome.name), genome.fasta, genome.tracks ?: [], genome.exclude] })
         GATHER_EVIDENCE(request.genomes, GENECAD_TOKENIZE.out.genome)
-        SCORE(GENECAD_TOKENIZE.out.genome, GATHER_EVIDENCE.out.ch_evidence, ch_model)
+        SCORE(GENECAD_TOKENIZE.out.genome, GATHER_EVIDENCE.out.ch_evidence, ch_model, request.may_adapt)
         ch_scores = SCORE.out.ch_scores
         ch_versions = ch_versions.mix(GENECAD_TOKENIZE.out.versions, SCORE.out.ch_versions)
     }

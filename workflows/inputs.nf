@@ -54,7 +54,7 @@ def givenGenomes(settings) {
         return nameRows(readSheet(settings.input, 'assets/schema_input.json'))
     }
     if (settings.scores != null) {
-        refuseBeside(settings, 'scores', ['model', 'mode', 'model_checkpoint', 'base_model', 'precision', 'no_skip_intergenic', 'tracks', 'min_contig_length', 'exclude', 'keep_organelles'], 'the scores are already made')
+        refuseBeside(settings, 'scores', ['model', 'mode', 'model_checkpoint', 'base_model', 'adapt', 'precision', 'no_skip_intergenic', 'tracks', 'min_contig_length', 'exclude', 'keep_organelles'], 'the scores are already made')
         refuseBeside(settings, 'scores', ['miniprot'], "it needs the FASTA; give miniprot's GFF as --homologs")
     }
     def name = settings.name ?: settings.scores?.name?.replaceFirst(/_GeneCAD_scores$/, '')

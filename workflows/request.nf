@@ -18,6 +18,7 @@ def readRequest(given, strayWords) {
         references: references,
         scores: settings.scores == null ? [] : savedScores(settings.scores),
         model: chooseModel(settings),
+        may_adapt: settings.adapt != 'no',
         curator: chooseCurator(settings),
         curation: [wanted: settings.curate_model != null, positives: settings.curate_positives ?: []],
         decoder: chooseDecoder(settings),

@@ -112,11 +112,13 @@ def checkParameters(given) {
         log.warn(message)
     }
     return rules.collectEntries { name, rule ->
+        // A parameter file in YAML makes Booleans of yes and no.
+        def value = ('yes' in rule['enum'] ? ['true': 'yes', 'false': 'no'][given[name].toString()] : null) ?: given[name]
         // Nextflow makes `true` of a parameter that is given without a value.
-        if (rule.type != 'boolean' && (given[name] instanceof Boolean || given[name] in ['', 'true'])) {
+        if (rule.type != 'boolean' && (value instanceof Boolean || value in ['', 'true'])) {
             error("--${name} needs a value. ${rule.description}")
         }
-        [name, checkValue(given[name], rule, "--${name}", launchDir)]
+        [name, checkValue(value, rule, "--${name}", launchDir)]
     }
 }
 

@@ -8,7 +8,7 @@ process GENECAD_INFER {
     label 'process_gpu'
 
     input:
-    tuple val(meta), path(shard), path(evidence)
+    tuple val(meta), path(shard), path(evidence), path(adaptation)
     tuple val(model), path(model_files, stageAs: 'model?/*'), path(hub, stageAs: 'hub')
 
     output:
@@ -17,8 +17,9 @@ process GENECAD_INFER {
 
     script:
     """
-    ${offlineHub()} genecad_task infer ${quote(shard)} -o ./${quote(meta.name)}_GeneCAD_scores \\
-        -c ${task.cpus} ${evidence ? "--evidence ${evidence}" : ''} ${commandOptions(model, model_files)} ${task.ext.args ?: ''}
+    ${offlineHub()} genecad_task infer ${quote(shard)} -o ./${quote(meta.name)}_GeneCAD_scores -c ${task.cpus} \\
+        ${evidence ? "--evidence ${evidence}" : ''} ${adaptation ? "--adaptation ${adaptation}" : ''} \\
+        ${commandOptions(model, model_files)} ${task.ext.args ?: ''}
     """
 
     stub:
