@@ -14,6 +14,6 @@ echo "held_out,validate,$test/genome.fa.gz,$test/annotation.gff3.gz" >> samples.
 
 common=(--samples samples.csv --cache prepared --window 1998 --batch-size 4 -c 1)
 genecad train --family tiberius --set 'size=[32,64]' "${common[@]}" \
-    -o first --learning-rate 0.005 --steps 16000 --reviews 4
+    -o first --learning-rate 0.005 --steps 7000 --reviews 2
 genecad train --from first/model --set hmm=true "${common[@]}" \
-    -o second --learning-rate 0.0005 --steps 300 --reviews 1
+    -o second --learning-rate 0.0005 --steps 200 --reviews 1
