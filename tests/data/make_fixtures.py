@@ -24,7 +24,8 @@ from genecad.tokens import to_letters
 TRAINED_BASES, SCORED = 16_000, slice(3400, 6000)
 TRAINING = (
     "--set widths=[16,16,16,16] --set dilations=[[1,2],[1],[1]] --set head_width=16 --steps 700 "
-    "--window 1620 --batch-size 4 --learning-rate 0.02 --augmentation 0 --workers 0 --reviews 1"
+    "--set first_widths=[8,8] --set first_dilations=[[],[1]] --window 1620 --batch-size 8 "
+    "--learning-rate 0.02 --augmentation 0 -c 1 --reviews 3"
 )
 
 
