@@ -1,4 +1,4 @@
-"""Annotates genomes with default settings, and prints the tables of docs/accuracy.md.
+"""Annotates genomes without adapting, and prints the tables of docs/accuracy.md.
 
 Each folder has genome.fa.gz, annotation.gff3.gz and perhaps repeats.bed.gz. The repeats of all
 folders are the transposons that are put into introns. Figures are percentages, apart from AUROC.
@@ -193,6 +193,7 @@ def shares(outcomes: Outcomes) -> dict[str, str]:
 @click.command(help=__doc__)
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--model", default="compact", show_default=True)
+@click.option("--adapt", default="no", show_default=True)
 @click.option("--precision", default="auto", show_default=True)
 @click.option("--skip-intergenic/--no-skip-intergenic", default=True)
 @click.option("--trials/--no-trials", default=True, help="Also lengthen, damage, cut and shift.")

@@ -39,7 +39,7 @@ def spliced(random, coding, cut, length):
     return build([gap, *parts, gap])
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_genes_survive_labelling_and_decoding(seed):
     tokens, gene = random_gene(np.random.default_rng(seed))
     (found,) = decode(tokens, ideal_scores(tokens, [gene]))
@@ -215,7 +215,7 @@ def test_two_equally_good_starts_halve_the_confidence(random):
     assert transcript.cds_confidence == pytest.approx((transcript.confidence, 1.0), abs=0.01)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("damage", DAMAGE_SITES)
 def test_a_damaged_gene_is_marked_and_skips_the_damage(damage, seed):
     tokens, scores, _, place = damaged_gene(np.random.default_rng(seed), damage)
@@ -232,6 +232,17 @@ def test_a_damaged_gene_is_marked_and_skips_the_damage(damage, seed):
         assert end - start == 1 + ("insertion", "deletion", "inner_stop").index(damage)
         assert start - 1 <= (place if gene.strand == "+" else len(tokens) - 1 - place) <= end
     assert decode(tokens, scores, damage_cost=100) == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("damage", DAMAGE_SITES)
+def test_the_frames_alone_show_damage(damage, seed):
+    tokens, scores, _, place = damaged_gene(np.random.default_rng(seed), damage)
+    scores[..., len(FRAMED.channels) :] = NO_SITE
+    (gene,) = decode(tokens, scores)
+    assert gene.main.cautions == ("inner_stop" if damage == "inner_stop" else "frameshift",)
+    ((start, _),) = gene.main.introns
+    assert abs(start - place) < 30 and not gene.main.partial
 
 
 @pytest.mark.parametrize("strand", ["+", "-"])

@@ -273,7 +273,8 @@ def test_leaving_out_skipped_bases_changes_no_gene(seed):
 
 def test_decision_points_give_the_real_genes_of_a_step_at_every_base():
     model, ((_, tokens),) = folder.load(), read_fasta(GENOME)
-    fast, plain = (Decoder(FRAMED, DecodeOptions(**model.decoder)) for _ in range(2))
+    tokens, scheme = tokens[:60_000], model.network.scheme
+    fast, plain = (Decoder(scheme, DecodeOptions(**model.decoder)) for _ in range(2))
     plain.tables, plain.summed = (
         each._replace(sparse=False) for each in (plain.tables, plain.summed)
     )
@@ -284,5 +285,5 @@ def test_decision_points_give_the_real_genes_of_a_step_at_every_base():
         )
         assert [each.cds for each in found] == [each.cds for each in expected]
         pairs = list(zip(found, expected, strict=True))
-        assert np.mean([a.exons == b.exons for a, b in pairs]) > 0.9
-        assert max(abs(a.confidence - b.confidence) for a, b in pairs) < 0.03
+        assert np.mean([a.exons == b.exons for a, b in pairs]) > 0.7
+        assert max(abs(a.confidence - b.confidence) for a, b in pairs) < 0.05

@@ -3,12 +3,13 @@ import re
 import numpy as np
 import pytest
 
+from genecad.decode.damage import FAR, LEAST_SCORE, NEAR, WEIGHT
 from genecad.decode.options import DecodeOptions, stored_settings
 from genecad.decode.site_rules import BONUS, DONORS, FLOOR, START, site_rules
 from genecad.decode.strand import StrandView
 from genecad.genes import STRANDS
-from genecad.schemes import FRAMED, NO_SITE
-from genecad.tokens import encode, reverse_complement, to_letters
+from genecad.schemes import FRAMED, FRAMED_WITH_DAMAGE, NO_SITE
+from genecad.tokens import STOP_CODONS, encode, reverse_complement, to_letters
 
 RULES = site_rules(FRAMED, DecodeOptions())
 
@@ -43,6 +44,35 @@ def test_the_phases_of_a_splice_site_move_towards_the_best_and_closed_ones_stay_
     expected[1, 0, DONORS : DONORS + 4] = 10, -20, NO_SITE, 4
     assert (StrandView("+", encode("C"), scores[1], RULES).read(0, 1).scores == expected[1]).all()
     assert scores[1, 0, DONORS + 1] == -40
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_damage_sites_are_as_defined_in_any_stretch_of_either_strand(seed):
+    random, scheme, length = np.random.default_rng(seed), FRAMED_WITH_DAMAGE, 2000
+    letters, rows = "".join(random.choice(list("ACGT"), length)), np.arange(length)
+    by_frame = random.integers(-16, -4, (length, 3))
+    by_frame[rows, random.integers(3, size=10).repeat(200)] = random.integers(-2, 1, length)
+    scores = np.full((length, len(scheme.channels)), NO_SITE, dtype=np.int8)
+    for frame in range(3):
+        scores[rows, scheme.channel("cds0") + (rows + frame) % 3] = by_frame[:, frame]
+    expected = scores.copy()
+    for row in range(FAR, length - FAR):
+        left = by_frame[row - FAR : row - NEAR].sum(axis=0)
+        right = by_frame[row + NEAR : row + FAR].sum(axis=0)
+        nats = WEIGHT * scheme.content_step * (left.max() + right.max()) / (FAR - NEAR)
+        shift = (right.argmax() - left.argmax()) % 3
+        is_stop = letters[row - 2 : row + 1] in STOP_CODONS and (row + left.argmax()) % 3 == 2
+        if nats > LEAST_SCORE and (letters[row - 1] == letters[row] if shift else is_stop):
+            channel = scheme.channel(("inner_stop", "deletion", "insertion")[shift])
+            expected[row, channel] = round(nats / scheme.site_step)
+    assert (expected != scores).any(axis=0).sum() == 3
+    tokens, rules = encode(letters), site_rules(scheme, DecodeOptions())
+    for view in (
+        StrandView("+", tokens, scores, rules),
+        StrandView("-", reverse_complement(tokens), scores[::-1], rules),
+    ):
+        found = [view.read(start, start + 50).scores for start in range(0, length, 50)]
+        assert (np.concatenate(found) == expected).all()
 
 
 def test_a_bonus_opens_a_site_that_scored_under_the_floor():

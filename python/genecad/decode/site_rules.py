@@ -28,14 +28,15 @@ class SiteRules(NamedTuple):
     inner_start_cost: int
     """In steps of a site's score."""
     phase_weight: float
+    damage: bool
+    """Whether the reading frames open sites for damage."""
 
 
 def site_rules(scheme: Scheme, options: DecodeOptions) -> SiteRules | None:
     """None if they would change nothing."""
-    rules = SiteRules(
-        round(options.inner_start_cost / scheme.site_step), float(options.phase_weight)
-    )
-    return rules if scheme.sites and rules != (0, 1) else None
+    inner_start_cost = round(options.inner_start_cost / scheme.site_step)
+    rules = SiteRules(inner_start_cost, float(options.phase_weight), "deletion" in scheme.sites)
+    return rules if scheme.sites and rules != (0, 1, False) else None
 
 
 def rows_with_sites(scores: Scores) -> NDArray[np.int64]:
@@ -48,7 +49,7 @@ def rows_with_sites(scores: Scores) -> NDArray[np.int64]:
 
 def apply_site_rules(rules: SiteRules, bases: Tokens, scores: Scores) -> None:
     """Changes `scores`. Both run from 5' to 3', and `bases` begin `SCANNED_BASES` earlier."""
-    _apply(*rules, bases, rows_with_sites(scores), scores)
+    _apply(rules.inner_start_cost, rules.phase_weight, bases, rows_with_sites(scores), scores)
 
 
 @njit(cache=True, nogil=True)
@@ -83,7 +84,11 @@ def _follows_a_start(bases: Tokens, position: int) -> bool:
         first, second, third = bases[at], bases[at + 1], bases[at + 2]
         if first == A and second == T and third == G:
             return True
-        codon = 16 * first + 4 * second + third
-        if (first | second | third) >= N or IS_STOP[codon]:
+        if (first | second | third) >= N or is_stop(first, second, third):
             return False
     return False
+
+
+@njit(inline="always")
+def is_stop(first: int, second: int, third: int) -> bool:
+    return (first | second | third) < N and IS_STOP[16 * first + 4 * second + third]

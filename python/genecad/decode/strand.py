@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from genecad.decode.damage import FAR, open_damage_sites
 from genecad.decode.graph import CONTEXT_AFTER, CONTEXT_BEFORE
 from genecad.decode.site_rules import BONUS, SCANNED_BASES, SiteRules, add_bonuses, apply_site_rules
 from genecad.genes import Bases, Interval, Strand
@@ -51,20 +52,35 @@ class StrandView:
         return Interval(length - end, length - start)
 
     def read(self, start: int, end: int) -> Stretch:
-        wide_start, wide_end = max(0, start - SCANNED_BASES), min(len(self), end + CONTEXT_AFTER)
-        bases = self.bases[slice(*self.on_genome(wide_start, wide_end))] & BASE_BITS
-        scores = self.scores[slice(*self.on_genome(start, end))]
-        if self.strand == "-":
-            bases, scores = reverse_complement(bases), reversed_rows(scores)
+        bases = self._bases(start - SCANNED_BASES, end + FAR)
+        if self.rules and self.rules.damage:
+            first, last = max(0, start - FAR), min(len(self), end + FAR)
+            scores = self._scores(first, last)
+            open_damage_sites(bases[SCANNED_BASES + first - start :], scores)
+            scores = scores[start - first : end - first]
         else:
-            scores = np.require(scores, requirements=["C", "O", "W"])  # A copy, unless it is one.
-        wide = np.full(SCANNED_BASES + end - start + CONTEXT_AFTER, N, dtype=np.uint8)
-        # A token that is no letter, such as the mark of a cut, is read as N.
-        wide[wide_start - start + SCANNED_BASES :][: len(bases)] = np.minimum(bases, N)
+            scores = self._scores(start, end)
         if self.rules:
-            apply_site_rules(self.rules, wide, scores)
+            apply_site_rules(self.rules, bases, scores)
         bonuses = self.bonuses[slice(*self.bonuses["position"].searchsorted((start, end)))]
         if len(bonuses):
             add_bonuses(scores, bonuses["position"] - start, bonuses)
-        flanked = wide[SCANNED_BASES - CONTEXT_BEFORE :]
+        flanked = bases[SCANNED_BASES - CONTEXT_BEFORE : CONTEXT_AFTER - FAR]
         return Stretch(flanked[CONTEXT_BEFORE:-CONTEXT_AFTER], flanked, scores)
+
+    def _bases(self, start: int, end: int) -> Tokens:
+        """With N beyond the strand's ends, and for a token that is no letter, as a cut's mark."""
+        first, last = max(0, start), min(len(self), end)
+        inside = np.minimum(self.bases[slice(*self.on_genome(first, last))] & BASE_BITS, N)
+        bases = np.full(end - start, N, dtype=np.uint8)
+        bases[first - start : last - start] = (
+            inside if self.strand == "+" else reverse_complement(inside)
+        )
+        return bases
+
+    def _scores(self, start: int, end: int) -> NDArray:
+        """In an array that may be changed."""
+        scores = self.scores[slice(*self.on_genome(start, end))]
+        if self.strand == "-":
+            return reversed_rows(scores)
+        return np.require(scores, requirements=["C", "O", "W"])  # A copy, unless it is one.

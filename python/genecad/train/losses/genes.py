@@ -56,7 +56,9 @@ class GeneLoss:
         self.weight, self.temperature = weight * SITE_WEIGHT, options.temperature
         # Damage and cut genes are as common in training as the network's scores say.
         decoder = Decoder(scheme, replace(options, damage_cost=0.0, gap_cost=0.0))
-        self.tables, self.rules, self.skipped = decoder.summed, decoder.rules, skipped_row(scheme)
+        self.tables, self.skipped = decoder.summed, skipped_row(scheme)
+        # The network can learn only from the sites that it scores itself.
+        self.rules = decoder.rules and decoder.rules._replace(damage=False)
 
     @torch.compiler.disable
     def __call__(self, logits: Tensor, strands: Tensor, labels: Tensor, missing: Tensor) -> Tensor:
