@@ -137,3 +137,15 @@ def test_blank_phases_take_the_open_frame(strand, marks, cut, short, tmp_path):
     assert read_annotation(tmp_path / "out.gff")[0].main.phase == -cut % 3
     protein = (tmp_path / "out.faa").read_text().split()[1]
     assert protein == translate(build([("cds", piece[-cut % 3 :])])[0]).removesuffix("*")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_row_comes_after_its_parent_in_any_order_of_the_file(seed, tmp_path):
+    lines = [line for line in DIALECTS["ncbi"](random_genes(seed)) if line[0] != "#"]
+    random.Random(seed).shuffle(lines)
+    (path := tmp_path / "genes.gff3").write_text("".join(lines))
+    for locus in read_loci(path).loci:
+        seen = set()
+        for row in locus.given_rows():
+            assert seen.issuperset(row.parents)
+            seen.add(row.id)

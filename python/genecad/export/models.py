@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from genecad.genes import Gene, Interval
 from genecad.intervals import merge
+from genecad.io.annotation_rows import EXON, role_of
 from genecad.io.gff_row import Row
-from genecad.io.loci import Locus
 
 NCRNA_CLASSES = {
     name: name
@@ -50,8 +50,7 @@ class Model(NamedTuple):
         return bool(self.gene or self.rnas) or self.top.kind.endswith("gene")
 
 
-def model_of(locus: Locus) -> Model:
-    rows, gene = locus.rows(), locus.gene
+def model_of(rows: list[Row], gene: Gene | None) -> Model:
     coding: dict[str, list[Row]] = {each.id: [] for each in gene.transcripts} if gene else {}
     own: dict[str, Row] = {}
     rnas, with_cds = [], set()
@@ -61,7 +60,7 @@ def model_of(locus: Locus) -> Model:
                 if parent not in with_cds:
                     with_cds.add(parent)
                     coding.get(parent, []).append(row)
-        elif row.kind != "exon" and not row.kind.endswith("UTR"):
+        elif role_of(row.kind) < EXON:
             if (name := row.id) in coding:
                 own[name] = row
             elif row.kind in RNA_KEYS:

@@ -76,11 +76,15 @@ def _loci_by_record(
                 f"{path} does not fit {assembly.path}: a row ends at {beyond.end:,}, but {name!r} "
                 f"has {len(bases):,} bases. Is this the same assembly?"
             )
-        tally.add(genes, bases)
+        tally.add_introns(genes, bases)
         yield assembly.current, loci
     tally.check_fit(str(path), assembly.path)
-    if lost := [name for name, loci in waiting.items() if any(model_of(x).is_gene for x in loci)]:
+    if lost := [name for name, own in waiting.items() if any(x.is_gene for x in _models(own))]:
         raise GenecadError(f"{path} has genes on {examples(lost)}, which {assembly.path} lacks")
+
+
+def _models(loci: Iterable[Locus]) -> Iterator[Model]:
+    return (model_of(locus.given_rows(), locus.gene) for locus in loci)
 
 
 Records = Iterable[tuple[Record, list[Locus]]]
@@ -101,7 +105,8 @@ class _Writer:
         for record, loci in records:
             if loci:
                 output.write(sequence_region(record.name, len(record.letters)))
-            for model in map(model_of, loci):
+            for locus in loci:
+                model = model_of(locus.rows(), locus.gene)
                 if model.is_gene:
                     self._list(record.name, gff3.add_names(model, self._tag(model), self.products))
                 output.write(rows_text(model.rows))
@@ -147,7 +152,7 @@ class _Writer:
 
     def _genes(self, name: str, record: Record, loci: Iterable[Locus]) -> Iterator[Submitted]:
         features = Features(record, self.products, self.options.keep_damaged)
-        for model in map(model_of, loci):
+        for model in _models(loci):
             if not model.is_gene:
                 self.others[model.top.kind] += 1
                 continue

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import NoReturn
 
@@ -101,6 +102,7 @@ Link = Feature | list[Feature] | None
 """The feature whose own row a line is, the parents that it names, or None if it is no row."""
 
 
+@lru_cache(maxsize=256)
 def role_of(kind: str) -> int:
     kind = kind.strip().lower()
     if kind.endswith("gene"):

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 from urllib.parse import unquote
 
 from genecad.io.attributes import escape, escape_value, gff3_search, join_tags, parse_tags
 
-_search = cache(gff3_search)
+_ID, _PARENT = gff3_search("ID"), gff3_search("Parent")
 
 
 @dataclass(slots=True)
@@ -47,12 +46,12 @@ class Row:
 
     @property
     def id(self) -> str:
-        match = _search("ID")(self.attributes)
+        match = _ID(self.attributes)
         return unquote(match[1].strip(' "')) if match else ""
 
     @property
     def parents(self) -> list[str]:
-        match = _search("Parent")(self.attributes)
+        match = _PARENT(self.attributes)
         return [unquote(name.strip(' "')) for name in match[1].split(",")] if match else []
 
     def get(self, key: str) -> str:
@@ -63,7 +62,7 @@ class Row:
         return [unquote(value) for value in self._escaped(key).split(",") if value]
 
     def _escaped(self, key: str) -> str:
-        return self.tags.get(key, "") if (key := escape(key)) in self.attributes else ""
+        return self.tags.get(key, "") if key in self.attributes else ""
 
     def set(self, key: str, value: str) -> None:
         self.tags |= {escape(key): escape_value(key, value)}

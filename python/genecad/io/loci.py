@@ -41,7 +41,7 @@ class Locus:
     _linked: bytes = b""
 
     def hold(self, text: str, linked: str = "") -> None:
-        """`linked` adds the gene rows, transcript rows and parents that `text` lacks, if any."""
+        """`linked` is the same as a tree, parents first, unless `text` is one already."""
         self.sequence_column, self.source = map(sys.intern, text.split("\t", 2)[:2])
         self._own = zlib.compress(text.encode(), 1)
         self._linked = zlib.compress(linked.encode(), 1) if linked else self._own
@@ -51,10 +51,13 @@ class Locus:
         """Its rows as GFF3. They are the file's own lines, unless it is GTF or repeats an ID."""
         return zlib.decompress(self._own).decode()
 
+    def given_rows(self) -> list[Row]:
+        """A linked GFF3 tree, in which each row comes after its parent."""
+        return parse_rows(zlib.decompress(self._linked).decode())
+
     def rows(self) -> list[Row]:
-        """A linked GFF3 tree, with the attributes, phases and partial marks that `gene` has now."""
-        rows = parents_first(parse_rows(zlib.decompress(self._linked).decode()))
-        return conformed(rows, self.gene) if self.gene else rows
+        """The same, with the attributes, phases and partial marks that `gene` has now."""
+        return conformed(self.given_rows(), self.gene) if self.gene else self.given_rows()
 
 
 class Names:
@@ -236,7 +239,8 @@ class _Grouping:
         locus.start, locus.end = min(each.start for each in spans), max(each.end for each in spans)
         rewritten = rows.is_gtf or rows.has_quotes or root in self.rewritten
         if not rewritten and root not in self.irregular:
-            locus.hold(text)
+            is_tree = _parents_come_first(lines)
+            locus.hold(text, "" if is_tree else rows_text(parents_first(parse_rows(text))))
             return
         linked = parents_first(linked_rows(lines, self.ids))
         for row in linked if rows.is_gtf else ():
@@ -265,6 +269,20 @@ def _is_regular(feature: Feature) -> bool:
         return False
     parent = feature.parent
     return not (parent and feature.has_parts) or bool(parent.kind and feature.parent_name)
+
+
+def _parents_come_first(lines: Iterable[Line]) -> bool:
+    """May be False where they do, as for a row whose parent is a CDS row."""
+    seen: set[Feature] = set()
+    for _, link in lines:
+        if isinstance(link, Feature):
+            parent = link.parent
+            if parent and not (parent in seen and link.parent_name == parent.name):
+                return False
+            seen.add(link)
+        elif not seen.issuperset(link):
+            return False
+    return True
 
 
 def _by_root(link: Feature | list[Feature]) -> list[tuple[Feature, Feature | list[Feature]]]:

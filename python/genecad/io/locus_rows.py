@@ -127,9 +127,9 @@ def conformed(rows: list[Row], gene: Gene) -> list[Row]:
     """The rows with what the gene has and they lack: attributes, phases and stop codons."""
     by_id, coding = {}, defaultdict(list)
     for row in rows:
-        if role_of(row.kind) != CDS:
+        if (role := role_of(row.kind)) < EXON:
             by_id.setdefault(row.id, row)
-        else:
+        elif role == CDS:
             for parent in row.parents:
                 coding[parent].append(row)
     marked = []
