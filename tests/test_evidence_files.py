@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import re
 from collections import Counter
 
 import pysam
@@ -74,6 +75,8 @@ def test_miniprot_gives_exons_and_names(case, write, tmp_path):
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: gzip.compress(text.encode()),
+        lambda text: re.sub(r"\t(\d+)(?=\t)", lambda match: f"\t{int(match[1]):e}", text),
+        lambda text: re.sub(r"\t(\d+)(?=\t)", r"\t\1.0", text).replace(";", ";\xa0"),
         lambda text: "# made today\n\n" + text.replace("\t", "  ").rstrip(),
         lambda text: "chrom\tstart\tend\n" + text.replace("\n", "\t\t\n"),
     ],

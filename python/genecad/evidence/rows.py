@@ -28,6 +28,8 @@ HINT_IDENTITY = 0.6
 """What a protein hint without an alignment counts as."""
 TRANSCRIPT_PARTS = {"exon", "cdna_match", "est_match"}
 COLUMN_NAMES = re.compile(r"chrom|chr\b|seq|contig|scaffold", re.IGNORECASE)
+FLOAT_COLUMN = re.compile(r"\t(\d+\.0+|\d(\.\d+)?[eE]\+\d\d)(?![^\t])")
+"""R writes 100000 as 1e+05, and pandas may write it as 100000.0."""
 EXPECTED = "a row of SJ.out.tab, BED, GFF or GTF"
 
 
@@ -40,6 +42,7 @@ def read_rows(found: Collector, lines: Iterable[str]) -> str:
             break
         if not row or row.startswith(("#", "track ", "track\t", "browser ")):
             continue
+        row = FLOAT_COLUMN.sub(lambda match: f"\t{float(match[1]):.0f}", row)
         columns = [each.strip(' "') for each in row.split("\t")] if "\t" in row else row.split()
         if not reader.formats and COLUMN_NAMES.match(row) and not any(map(str.isdigit, columns)):
             continue
@@ -71,7 +74,7 @@ def _amount(text: str | None, default: float) -> float:
 
 @cache
 def _finder(key: str) -> Callable[[str], re.Match | None]:
-    return re.compile(rf'(?:^|;) *{key}[= ]+"*([^";]*)').search
+    return re.compile(rf'(?:^|;)\s*{key}[=\s]+"*([^";]*)').search
 
 
 def _attribute(text: str, key: str) -> str | None:
