@@ -1,6 +1,6 @@
 """Damaged evidence files must give hints that fit the genome, or a GenecadError.
 
-For a long run: python tests/fuzz_evidence.py SECONDS
+For a long run: python tests/fuzz_evidence.py SECONDS [FIRST_SEED]
 """
 
 import gzip
@@ -110,7 +110,8 @@ def survives(seed, folder):
 
 
 if __name__ == "__main__":
-    deadline, seed, read = time.process_time() + float(sys.argv[1]), 0, 0
+    deadline, read = time.process_time() + float(sys.argv[1]), 0
+    seed = int(sys.argv[2]) - 1 if sys.argv[2:] else 0
     with TemporaryDirectory() as folder:
         try:
             while time.process_time() < deadline:

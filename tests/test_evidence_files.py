@@ -182,15 +182,39 @@ def test_another_file_is_no_evidence_store(write):
         Evidence(write("text"))
 
 
-def test_real_long_reads_give_the_introns_that_pysam_finds(shared, tmp_path):
-    path = shared / "data/evidence/chr5_isoseq.bam"
+@pytest.fixture(scope="module")
+def chr5(shared):
     case = Case(0)
     case.genome = dict(read_fasta(shared / "data/train/arabidopsis_chr5/genome.fa.gz"))
-    found = {key[2:]: count for key, count in case.found(case.gather(tmp_path, [path])).items()}
+    return case
+
+
+@pytest.mark.parametrize("name", ["braker_hints.gff.gz", "junctions.bed", "stringtie.gtf"])
+def test_real_files_agree_with_long_reads(chr5, shared, name, tmp_path):
+    ours, reads = (
+        chr5.found(chr5.gather(tmp_path, [shared / f"data/evidence/chr5_{each}"]))
+        for each in (name, "isoseq.bam")
+    )
+    assert len(ours.keys() & reads.keys()) > 0.5 * min(len(ours), len(reads)) > 10
+
+
+def test_real_long_reads_give_the_introns_that_pysam_finds(chr5, shared, tmp_path):
+    path = shared / "data/evidence/chr5_isoseq.bam"
+    found = {key[2:]: count for key, count in chr5.found(chr5.gather(tmp_path, [path])).items()}
     with pysam.AlignmentFile(path) as alignments:
         plain = Counter(alignments.find_introns(r for r in alignments if not r.flag & 0x304))
     assert found.items() <= plain.items()
     assert sum(found.values()) > 0.95 * plain.total()
+
+
+def test_a_read_before_its_sequence_is_refused(case, write, tmp_path):
+    with pysam.AlignmentFile(write(files.sam(case))) as source:
+        read = next(source)
+        read.reference_start = -500
+        with pysam.AlignmentFile(tmp_path / "a.bam", "wb", template=source) as output:
+            output.write(read)
+    with pytest.raises(GenecadError, match="has no position"):
+        case.gather(tmp_path, [tmp_path / "a.bam"])
 
 
 def test_damaged_files_are_read_or_refused_cleanly(tmp_path):

@@ -42,6 +42,8 @@ def read_alignments(found: Collector, lengths: Sequence[int]) -> str:
             references, positions, cigars = zip(*batch, strict=True)
             text = np.frombuffer(",".join([*cigars, ""]).encode(), dtype=np.uint8)
             sequences, starts = numbers[np.array(references)], np.array(positions)
+            if starts.min() < 0:
+                raise ValueError("an aligned read has no position")
             introns, firsts, ends, exonic = _introns(text, starts)
             owners = sequences.repeat(np.diff(firsts))
             found.extend(new_hints(Hint.JUNCTION, owners, introns[:, 0], introns[:, 1]))
