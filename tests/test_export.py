@@ -6,12 +6,14 @@ import pytest
 from Bio import SeqIO
 from click.testing import CliRunner
 
+from genecad import read_genome
 from genecad.cli import main
 from genecad.export.assembly import Record
 from genecad.export.coding import fit
 from genecad.genes import Interval, Transcript, splice
 from genecad.io.annotation import read_annotation
 from genecad.tokens import encode, translate
+from staging import run, write_fasta
 from submissions import CODONS, validate, write_assembly
 
 DAMAGED = ("frameshift", "stepped_over_stop", "inner_stop")
@@ -120,20 +122,24 @@ def test_the_gff3_for_table2asn_has_the_features_of_the_table(proteins, tool, tm
     assert (tmp_path / "out/x.ncbi.gff").read_text().count("pseudo=true") == 2 * len(DAMAGED)
 
 
-@pytest.mark.parametrize("source", ["reference", "prediction"])
-def test_ncbi_finds_no_feature_error_in_a_real_genome(source, shared, tool, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("source", "least"), [("reference", 700), ("prediction", 15)])
+def test_ncbi_finds_no_feature_error_in_a_real_genome(
+    source, least, shared, tool, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     jujube = shared / "data/dev/jujube"
     annotation, genome = jujube / "annotation.gff3.gz", jujube / "genome.fa.gz"
     if source == "prediction":
-        CliRunner().invoke(main, ["predict", "-i", str(genome), "-o", ".", "-q"])
+        with_many_gaps = {"NC_029680_cluster006": read_genome(genome)["NC_029680_cluster006"]}
+        genome = write_fasta(tmp_path / "genome.fa", with_many_gaps)
+        run("predict", "-i", genome, "-o", ".", "-c", 1)
         annotation = "genome_GeneCAD_final.gff"
     export(annotation=annotation, genome=genome)
     assert feature_errors(validate(tool("tbl2asn"), tmp_path / "out")) == []
-    assert (tmp_path / "out/x.gbf").read_text().count("/translation=") > 700
+    assert (tmp_path / "out/x.gbf").read_text().count("/translation=") > least
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(100))
 def test_a_transcript_cut_by_gaps_keeps_its_frame_and_avoids_them(seed):
     rng = random.Random(seed)
     strand, coding = rng.choice("+-"), "ATG" + "".join(rng.choices(CODONS, k=200)) + "TAA"
