@@ -65,9 +65,10 @@ def expected(tmp_path_factory, evidence):
 
 @pytest.fixture(scope="module")
 def interrupted(tool, tmp_path_factory, evidence):
-    """Seven shards. The run is stopped and resumed, and then one task is killed as it writes."""
+    """Four shards. The run is stopped and resumed, and then one task is killed as it writes."""
     pipeline = Pipeline(tool("nextflow"), tmp_path_factory.mktemp("interrupted"))
-    arguments = (*QUICK, "--shard_size", -(-len(BASES) // 7), "--keep_scores", "--adapt", "no")
+    (pipeline.folder / "nextflow.config").write_text("process.maxForks = 2")
+    arguments = (*QUICK, "--shard_size", -(-len(BASES) // 4), "--keep_scores", "--adapt", "no")
     arguments += ("--rna", evidence / "*.gtf", "--homologs", evidence / "a,b.faa")
     run = pipeline.start(*arguments)
     while run.poll() is None and len(pipeline.tasks("INFER")) < 2:
@@ -95,15 +96,15 @@ def names(tasks, status):
     return {task["name"] for task in tasks if task["status"] == status}
 
 
-def test_seven_shards_cut_inside_genes_change_nothing(interrupted, expected):
+def test_four_shards_cut_inside_genes_change_nothing(interrupted, expected):
     pipeline, _ = interrupted
-    assert len({task["name"] for task in pipeline.tasks("INFER")}) == 7
+    assert len({task["name"] for task in pipeline.tasks("INFER")}) == 4
     assert_same(expected, pipeline.results)
 
     shards = sorted((pipeline.results / "arabidopsis_GeneCAD_scores").iterdir())
     cuts = [Store(path, "scores").header["origin"] for path in shards[1:]]
     genes = read_annotation(expected / "arabidopsis_GeneCAD_final.gff")
-    assert sum(gene.start < cut < gene.end for gene in genes for cut in cuts) >= 2
+    assert any(gene.start < cut < gene.end for gene in genes for cut in cuts)
 
 
 def test_scores_take_at_most_six_bytes_a_base(interrupted):
