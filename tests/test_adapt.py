@@ -30,7 +30,9 @@ class MadeUpTraining:
             network = copy.deepcopy(network)
             network.body.output.bias.data -= 0.1
             self.trained.append(number)
-            yield rounds.Round(network, 100 * number, self.problem, is_last=number == 2)
+            yield rounds.Round(
+                network, {"beam": 9.0}, 100 * number, self.problem, is_last=number == 2
+            )
 
 
 @pytest.fixture(autouse=True)
@@ -88,6 +90,7 @@ def test_the_adapted_model_is_recorded_saved_and_reusable(
     assert saved != start and not output.path("work").exists()
     told = {"outcome": "adapted", "rounds": 2, "genes": 200, "start": start}
     assert output.summary["adaptation"] == told
+    assert output.summary["options"]["beam"] == 9
     assert f"# model: tiny-adapted digest={saved} " in output.text()
     assert f"# adaptation: outcome=adapted rounds=2 genes=200 start={start}\n" in output.text()
     files = output.files

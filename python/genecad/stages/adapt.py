@@ -92,13 +92,14 @@ class Adapter:
                 training = SelfTraining(
                     self.genome, *_compact(self.model), self.evidence, workers.pool, progress
                 )
-                for network, genes, problem, is_last in training.rounds(latest, record["rounds"]):
-                    models.save(folder, network, self.model.decoder, {"adapted": self.inputs})
+                for done in training.rounds(latest, record["rounds"]):
+                    decoder = self.model.decoder | done.decoder
+                    models.save(folder, done.network, decoder, {"adapted": self.inputs})
                     record["rounds"] += 1
-                    record |= {"outcome": ADAPTED, "finished": is_last, "genes": genes}
-                    record |= {"problem": problem, "digest": _load(folder).digest}
+                    record |= {"outcome": ADAPTED, "finished": done.is_last, "genes": done.genes}
+                    record |= {"problem": done.problem, "digest": _load(folder).digest}
                     adaptation.write_record(folder, record)
-                    progress.say(f"Adapted in round {record['rounds']} to {genes:,} genes")
+                    progress.say(f"Round {record['rounds']} learned from {done.genes:,} genes")
         except TooFewGenes:
             failure = TOO_FEW_GENES
         outcome = ADAPTED if record["rounds"] else failure

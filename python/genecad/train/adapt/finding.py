@@ -86,7 +86,6 @@ def _lifted(options: DecodeOptions, lift: float) -> DecodeOptions:
         coding_bonus=options.coding_bonus + 0.0025 * lift,
         gene_cost=options.gene_cost + 0.7 * lift,
         intron_cost=options.intron_cost + 2.8 * lift - 3,
-        inner_start_cost=min(options.inner_start_cost, 1.0),
     )
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from genecad.decode.options import DecodeOptions
 from genecad.evidence.store import Evidence
@@ -43,12 +43,16 @@ LEAST_LIFT, MOST_LIFT = 2.0, 7.0
 MARKOV_SAMPLE = 4
 """One piece in so many."""
 REHEARSAL_SHARE = 0.1
+FOREIGN_DECODER = {"inner_start_cost": 1.0}
+"""In GC-rich DNA, where stop codons are rare, many a true start has an ATG in frame before it."""
 
 Masked = tuple[Piece, Mask]
 
 
 class Round(NamedTuple):
     network: CompactNetwork
+    decoder: dict[str, Any]
+    """The settings that it changes."""
     genes: int
     """Those that it learned from."""
     problem: str
@@ -90,40 +94,44 @@ class SelfTraining:
 
     def rounds(self, network: CompactNetwork, done: int) -> Iterator[Round]:
         """The rounds that bring a gain, after those `done`, of which `network` is the result."""
-        before = self._check(network, f"Adapting, round {done + 1}")
-        # Where a model fits from the start, a second round mostly learns its own mistakes.
+        foreign = replace(self.options, **FOREIGN_DECODER)
+        before = self._check(
+            network, foreign if done else self.options, f"Adapting, round {done + 1}"
+        )
         fitted = not (done or before.fit.problem)
-        last = 1 if fitted else ROUNDS
+        # Where a model fits from the start, a second round mostly learns its own mistakes.
+        last, options = (1, self.options) if fitted else (ROUNDS, foreign)
         for number in range(done + 1, last + 1):
             title = f"Adapting, round {number}"
             lift = LEAST_LIFT + (MOST_LIFT - LEAST_LIFT) * before.fit.missed_share
-            own = self._labels(network, 0 if fitted else lift, title)
+            own = self._labels(network, options, 0 if fitted else lift, title)
             network, steps = copy.deepcopy(network), len(own.genes) // GENES_PER_STEP
             steps = min(steps, MOST_STEPS)
             with self.progress.task(f"{title}: training", steps) as advance:
-                fine_tune(
-                    network, self.options, self._mixed(own), steps, number, self.pool, advance
-                )
-            after = self._check(network, title)
+                fine_tune(network, options, self._mixed(own), steps, number, self.pool, advance)
+            after = self._check(network, options, title)
             if after.merit <= LEAST_GAIN * max(before.merit, 0):
                 return
             is_last = number == last or after.merit < PROMISING_GAIN * before.merit
-            yield Round(network, len(own.genes), after.fit.problem, is_last)
+            changed = {} if fitted else FOREIGN_DECODER
+            yield Round(network, changed, len(own.genes), after.fit.problem, is_last)
             if is_last:
                 return
             before = after
 
-    def _check(self, network: CompactNetwork, title: str) -> Check:
-        finder, pieces = Finder(network, self.options), self.held_out + self.backwards
+    def _check(self, network: CompactNetwork, options: DecodeOptions, title: str) -> Check:
+        finder, pieces = Finder(network, options), self.held_out + self.backwards
         found = self._predict(finder, pieces, f"{title}: checking")
         fit, chance = map(measure_fit, (found[: len(self.held_out)], found[len(self.held_out) :]))
         return Check(fit, fit.expected - 2 * chance.expected)
 
-    def _labels(self, network: CompactNetwork, lift: float, title: str) -> Prepared:
-        finder = Finder(network, self.options, lift)
+    def _labels(
+        self, network: CompactNetwork, options: DecodeOptions, lift: float, title: str
+    ) -> Prepared:
+        finder = Finder(network, options, lift)
         if lift:
             draft = self._predict(finder, self.training[::MARKOV_SAMPLE], f"{title}: drafting")
-            finder = Finder(network, self.options, lift, MarkovChains(draft))
+            finder = Finder(network, options, lift, MarkovChains(draft))
         found = self._predict(finder, self.training, f"{title}: predicting", self.evidence)
         by_chance = self._predict(finder, self.backwards, f"{title}: checking the genes")
         own = labelled(found, keep_utrs=False)
