@@ -9,7 +9,7 @@ import pytest
 
 from genecad.models import folder
 from genecad.stages import adapt, merge
-from genecad.train.adapt import rounds
+from genecad.train.adapt import fit, rounds
 from staging import SMALL_MODEL, Output, real_genome, refusal, run, write_fasta
 
 GENOME = real_genome((0, 9000), (11_000, 14_000))
@@ -44,7 +44,7 @@ def training(monkeypatch):
 
 @pytest.fixture
 def misfit(monkeypatch):
-    monkeypatch.setattr(adapt, "find_problem", lambda *_: "it misses genes")
+    monkeypatch.setattr(fit, "find_problem", lambda *_: "it misses genes")
 
 
 @pytest.fixture

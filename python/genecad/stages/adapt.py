@@ -21,7 +21,6 @@ from genecad.options import ModelChoice
 from genecad.progress import Progress
 from genecad.scoring.devices import one_thread_each
 from genecad.stages.evidence import check_genome
-from genecad.train.adapt.fit import find_problem
 from genecad.version import __version__
 from genecad.workers import Workers
 
@@ -69,6 +68,8 @@ class Adapter:
             if not record["finished"]:
                 progress.say(f"Resuming: adapting goes on with round {record['rounds'] + 1}")
             return not record["finished"]
+        from genecad.train.adapt.fit import find_problem  # `infer` needs none of it.
+
         problem = ""
         if self.mode != "no":
             with one_thread_each(), Workers(threads) as workers:

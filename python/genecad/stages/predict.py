@@ -126,7 +126,10 @@ def _scorer(
         elif adapter.needs_training(folder, threads, progress):
             GeneSettings.resolve(describe(model), given, evidence)  # Bad options fail first.
             adapter.train(folder, threads, progress)
-        return open_adaptation(folder, [genome], model)
+        model, adaptation = open_adaptation(folder, [genome], model)
+        if not adaptation:
+            remove_adaptation(folder)  # The check alone is no work worth keeping.
+        return model, adaptation
 
     return Scorer(options, adapt)
 
