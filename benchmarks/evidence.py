@@ -18,6 +18,7 @@ from measuring import GENECAD, measure
 
 import genecad
 from genecad.cli.example import GENOME as EXAMPLE
+from genecad.cli.example import REFERENCE
 from genecad.evaluation.cds import cds_figures
 from genecad.genes import Gene
 from genecad.io.products import fasta_record
@@ -49,7 +50,7 @@ def chains(genes: Iterable[Gene], isoforms: slice = slice(None)) -> set[tuple]:
 class Bench:
     def __init__(self, data: Path, work: Path, model: str) -> None:
         self.data, self.work, self.model = data, work, model
-        self.random = np.random.default_rng(0)
+        self.random, self.has_rows = np.random.default_rng(0), False
 
     def predict(self, genome: Path, folder: Path | None = None, **evidence: Any) -> list[Gene]:
         options = {"model": self.model, "adapt": "no", "threads": 1, "keep_scores": bool(folder)}
@@ -57,6 +58,10 @@ class Bench:
 
     def row(self, name: str, label: str, kept: bool = False, **evidence: Any) -> None:
         """With `kept`, a set is scored only the first time."""
+        if not self.has_rows:
+            self.has_rows = True
+            self.predict(EXAMPLE, rna=[REFERENCE])  # So that no row pays for start-up.
+            print(f"\n| {COLUMNS} | CPU s |\n{'|---' * 7}|")
         folder, started = self.data / "dev" / name, time.process_time()
         try:
             output = self.work / name if kept else None
@@ -80,7 +85,7 @@ class Bench:
         self.row("arabidopsis", "Junctions", rna=[introns])
         self.row("arabidopsis", "Junctions and transcripts", rna=[introns, transcripts])
         places, reads = self._junctions()
-        fewer = zip(places, self.random.binomial(reads, 0.1), strict=True)
+        fewer = zip(places, np.random.default_rng(0).binomial(reads, 0.1), strict=True)
         tenth = write_rows(self.work / "tenth.gff", (hint(*place, n) for place, n in fewer if n))
         self.row("arabidopsis", "Junctions of a tenth of the reads", rna=[tenth])
 
@@ -167,7 +172,8 @@ class Bench:
         print(f"genecad evidence {ours.cpu:.1f} CPU s and {ours.peak_mb} MB")
 
 
-PARTS = ("rna", "homologs", "wrong", "formats", "reading")
+PARTS = ("reading", "formats", "rna", "homologs", "wrong")
+"""`reading` is first, because a child process starts with the peak memory of its parent."""
 
 
 @click.command(help=__doc__)
@@ -178,10 +184,9 @@ PARTS = ("rna", "homologs", "wrong", "formats", "reading")
 def main(data: Path, work: Path, parts: Sequence[str], model: str) -> None:
     work.mkdir(parents=True, exist_ok=True)
     bench = Bench(data, work, model)
-    bench.predict(EXAMPLE)  # So that no row pays for start-up.
-    print(f"| {COLUMNS} | CPU s |\n{'|---' * 7}|")
-    for part in parts or PARTS:
-        getattr(bench, part)()
+    for part in PARTS:
+        if part in (parts or PARTS):
+            getattr(bench, part)()
 
 
 if __name__ == "__main__":
