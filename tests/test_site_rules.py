@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from genecad.decode.damage import FAR, LEAST_SCORE, NEAR, WEIGHT
+from genecad.decode.damage import LEAST_SCORE, WEIGHT, WINDOW
 from genecad.decode.options import DecodeOptions, stored_settings
 from genecad.decode.site_rules import BONUS, DONORS, FLOOR, START, site_rules
 from genecad.decode.strand import StrandView
@@ -56,10 +56,10 @@ def test_damage_sites_are_as_defined_in_any_stretch_of_either_strand(seed):
     for frame in range(3):
         scores[rows, scheme.channel("cds0") + (rows + frame) % 3] = by_frame[:, frame]
     expected = scores.copy()
-    for row in range(FAR, length - FAR):
-        left = by_frame[row - FAR : row - NEAR].sum(axis=0)
-        right = by_frame[row + NEAR : row + FAR].sum(axis=0)
-        nats = WEIGHT * scheme.content_step * (left.max() + right.max()) / (FAR - NEAR)
+    for row in range(WINDOW, length - WINDOW):
+        left = by_frame[row - WINDOW : row].sum(axis=0)
+        right = by_frame[row : row + WINDOW].sum(axis=0)
+        nats = WEIGHT * scheme.content_step * (left.max() + right.max()) / WINDOW
         shift = (right.argmax() - left.argmax()) % 3
         is_stop = letters[row - 2 : row + 1] in STOP_CODONS and (row + left.argmax()) % 3 == 2
         if nats > LEAST_SCORE and (letters[row - 1] == letters[row] if shift else is_stop):

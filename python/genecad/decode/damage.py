@@ -15,17 +15,16 @@ from genecad.tokens import Tokens
 CDS, DELETION, INSERTION, INNER_STOP = map(
     FRAMED_WITH_DAMAGE.channels.index, ("cds0", *DAMAGE_SITES)
 )
-NEAR, FAR = 30, 90
-"""A window lies between these distances from the site. Nearer to damage, a network is unsure."""
-WEIGHT = 2.0
-LEAST_SCORE = -6.0
+WINDOW = 90
+WEIGHT = 4.0
+LEAST_SCORE = -8.0
 """In nats."""
-_SCALE = WEIGHT * FRAMED_WITH_DAMAGE.content_step / FRAMED_WITH_DAMAGE.site_step / (FAR - NEAR)
+_SCALE = WEIGHT * FRAMED_WITH_DAMAGE.content_step / FRAMED_WITH_DAMAGE.site_step / WINDOW
 _LEAST_SUM = LEAST_SCORE / FRAMED_WITH_DAMAGE.site_step / _SCALE
 
 
 def open_damage_sites(bases: Tokens, scores: Scores) -> None:
-    """Raises the scores of damage in all rows but the first and the last `FAR`."""
+    """Raises the scores of damage in all rows but the first and the last `WINDOW`."""
     _open(bases, scores, np.zeros((len(scores) + 1, 3), np.int32))
 
 
@@ -35,12 +34,12 @@ def _open(bases: Tokens, scores: Scores, sums: NDArray[np.int32]) -> None:
     for row in range(len(scores)):
         for frame in range(3):
             sums[row + 1, frame] = sums[row, frame] + scores[row, CDS + (row + frame) % 3]
-    for row in range(FAR, len(scores) - FAR):
+    for row in range(WINDOW, len(scores) - WINDOW):
         before = after = _LEAST_SUM
         old = new = -1
         for frame in range(3):
-            left = sums[row - NEAR, frame] - sums[row - FAR, frame]
-            right = sums[row + FAR, frame] - sums[row + NEAR, frame]
+            left = sums[row, frame] - sums[row - WINDOW, frame]
+            right = sums[row + WINDOW, frame] - sums[row, frame]
             if left > before:
                 before, old = left, frame
             if right > after:

@@ -114,8 +114,7 @@ def _transitions(state: GeneState, options: DecodeOptions) -> Iterator[Transitio
 
 def _into_exon(state: GeneState, options: DecodeOptions) -> Iterator[Transition]:
     if state.codon == "before start":
-        weight = options.content_weight * options.utr5_bias
-        yield Transition(UTR5, weight - options.utr_cost * (state == INTERGENIC))
+        yield Transition(UTR5, -options.utr_cost * (state == INTERGENIC))
     if state.codon == "stopped":
         yield Transition(UTR3, -options.utr_cost * (state.kind == Kind.CDS))
     length = min(state.length + 1, MICRO_EXON) if state.kind == Kind.CDS else 1

@@ -56,15 +56,13 @@ class DecodeOptions(Checked):
     coding_bonus: float = 0.0
     """Earned by each coding base."""
     micro_exon_cost: float = 3.0
-    damage_cost: float = 0.0
-    """Paid for each frameshift or inner stop, which are rarer in assemblies than in training."""
+    damage_cost: float = 1.5
+    """Paid for each frameshift or inner stop."""
     utr_cost: float = 0.1
-    utr5_bias: float = 0.0
-    """Added to each base's score for a 5' UTR, which many of the training genes lack."""
     partial_cost: float = 5.0
     """Paid for each gap, or end of a sequence, that cuts a coding region."""
     gap_cost: float = 7.0
-    """Paid on top of that at a gap. It is high for a model that was not trained on gaps."""
+    """Paid on top of that at a gap."""
     beam: float = option(30.0, above=0)
     """A path is pruned once it falls this far behind the best."""
     temperature: float = option(1.0, above=0)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from genecad.decode.damage import FAR, open_damage_sites
+from genecad.decode.damage import WINDOW, open_damage_sites
 from genecad.decode.graph import CONTEXT_AFTER, CONTEXT_BEFORE
 from genecad.decode.site_rules import BONUS, SCANNED_BASES, SiteRules, add_bonuses, apply_site_rules
 from genecad.genes import Bases, Interval, Strand
@@ -52,9 +52,9 @@ class StrandView:
         return Interval(length - end, length - start)
 
     def read(self, start: int, end: int) -> Stretch:
-        bases = self._bases(start - SCANNED_BASES, end + FAR)
+        bases = self._bases(start - SCANNED_BASES, end + WINDOW)
         if self.rules and self.rules.damage:
-            first, last = max(0, start - FAR), min(len(self), end + FAR)
+            first, last = max(0, start - WINDOW), min(len(self), end + WINDOW)
             scores = self._scores(first, last)
             open_damage_sites(bases[SCANNED_BASES + first - start :], scores)
             scores = scores[start - first : end - first]
@@ -65,7 +65,7 @@ class StrandView:
         bonuses = self.bonuses[slice(*self.bonuses["position"].searchsorted((start, end)))]
         if len(bonuses):
             add_bonuses(scores, bonuses["position"] - start, bonuses)
-        flanked = bases[SCANNED_BASES - CONTEXT_BEFORE : CONTEXT_AFTER - FAR]
+        flanked = bases[SCANNED_BASES - CONTEXT_BEFORE : CONTEXT_AFTER - WINDOW]
         return Stretch(flanked[CONTEXT_BEFORE:-CONTEXT_AFTER], flanked, scores)
 
     def _bases(self, start: int, end: int) -> Tokens:
