@@ -17,7 +17,7 @@ from decoding import (
     random_gene,
     structure,
 )
-from genecad.decode.decoder import Decoder
+from genecad.decode.decoder import DAMAGE_DISCOUNT, Decoder
 from genecad.decode.options import DecodeOptions
 from genecad.decode.strand import INTRON_HINT
 from genecad.decode.transcripts import SHORTEST_UTR_EXON
@@ -193,6 +193,14 @@ def test_weak_sites_lower_the_confidence_of_a_gene_that_has_no_rival(random):
     assert weak[0].transcripts[0].confidence == pytest.approx(0.5**0.5, abs=0.01)
 
 
+def test_doubt_that_the_bases_are_coding_lowers_the_confidence(random):
+    tokens, gene = spliced(random, orf(random, 200), 300, 80)
+    scores = ideal_scores(tokens, [gene])
+    scores[0, slice(*gene.main.cds[0]), FRAMED.channel("intergenic")] = 0
+    (found,) = decode(tokens, scores, coding_loss_weight=1)
+    assert found.main.confidence == pytest.approx(0.75, abs=0.01)
+
+
 def test_a_cut_gene_is_not_outweighed_by_the_many_ends_of_a_rival_s_utr(random):
     tokens, gene = build([("gap", dna(random, 200)), ("cds", orf(random, 200))])
     scores = ideal_scores(tokens, [gene], site=16)[:, :600]
@@ -226,6 +234,7 @@ def test_a_damaged_gene_is_marked_and_skips_the_damage(damage, seed):
         (transcript,) = gene.transcripts
         assert transcript.cautions == ("inner_stop" if damage == "inner_stop" else "frameshift",)
         assert not transcript.partial and transcript.exons == transcript.cds
+        assert transcript.confidence == pytest.approx(DAMAGE_DISCOUNT, abs=0.01)
         assert is_complete_orf(splice(bases, transcript.cds, gene.strand))
         assert transcript.cds_length == (300 if damage == "insertion" else 297)
         ((start, end),) = transcript.introns

@@ -26,6 +26,8 @@ FLANK = 500
 CLUSTER_LIMIT = 100_000
 """Close neighbours are weighed together, as they might be one gene, up to this many rows."""
 UTR_ENDS = 100
+DAMAGE_DISCOUNT = 0.25
+"""The posterior says whether a gene is damaged, but the place of the damage is a guess."""
 
 Locus = list[Run]
 
@@ -39,6 +41,7 @@ class Decoder:
         build = resolve_name(GRAPHS[options.graph])
         self.graph: Graph = build(scheme, options)
         self.tables = tabulate(self.graph, scheme)
+        self._coding_classes = np.unique(self.tables.contents[self.tables.kinds == Kind.CDS])
         # A UTR ends almost as well at any of many bases. Summed, those paths would outweigh a
         # structure with fewer UTRs, such as one that a sequence's end cuts.
         utr_cost = options.utr_cost + options.temperature * math.log(UTR_ENDS)
@@ -111,6 +114,9 @@ class Decoder:
             ):
                 transcript, exon_numbers = made
                 mean_loss = sum(loss for _, loss in exons) / count
+                rows = [block.scores[a - origin : b - origin] for a, b in coding_exons(locus)]
+                whole *= self._coding_share(rows) ** self.options.coding_loss_weight
+                whole *= DAMAGE_DISCOUNT if transcript.is_damaged else 1
                 transcript.confidence = confidence = self._confidence(whole, mean_loss)
                 by_exon = (max(self._confidence(*exons[each]), confidence) for each in exon_numbers)
                 transcript.cds_confidence = tuple(by_exon)
@@ -125,6 +131,12 @@ class Decoder:
         at_gap = (block.flags[beside] & GAP).any(axis=2)
         has_site = (spans > 0) & (spans < len(block.scores)) & ~at_gap
         return (np.logaddexp(0, -self.scheme.site_step * best) * has_site).mean(axis=1)
+
+    def _coding_share(self, exons: list[NDArray]) -> float:
+        """The mean probability that a base is coding, from the scores of some exons."""
+        content = np.concatenate(exons)[:, : len(self.scheme.content)]
+        odds = np.exp(content.T * np.float32(self.scheme.content_step), order="C")
+        return float((odds[self._coding_classes].sum(axis=0) / odds.sum(axis=0)).mean())
 
     def _confidence(self, posterior: float, site_loss: float) -> float:
         """A posterior is high wherever the graph leaves no rival, so weak sites lower it."""

@@ -69,6 +69,8 @@ class DecodeOptions(Checked):
     """Divides path scores when confidences are computed."""
     site_loss_weight: float = 0.5
     """How much the cross-entropy of a gene's sites lowers its confidence."""
+    coding_loss_weight: float = 0.0
+    """The same for the cross-entropy of its CDS being coding, on average over the bases."""
 
 
 def stored_settings(model: dict[str, Any]) -> dict[str, Any]:
