@@ -23,7 +23,7 @@ from genecad.evidence.weights import Features, Terms, Weights, shipped_weights
 from genecad.genes import Strand
 
 RIDGE, NEWTON_STEPS = 0.5, 25
-STEPS = {"most": 1.5, "pair": 0.5, "offset": 1.0, "penalty": 0.75, "most_penalty": 2.0}
+STEPS = {"orf": 1.5, "most": 1.5, "pair": 0.5, "offset": 1.0, "penalty": 0.75, "most_penalty": 2.0}
 """The search moves each of these weights of RNA by its step, for as long as that pays."""
 LEAST_GAIN = 0.001
 Example = tuple[Features, Sequence[bool]]
@@ -170,7 +170,7 @@ def main(data: Path, work: Path, model: str, search: bool) -> None:
     depths = [introns, ShortReads(introns.path, 0.1)]
     weights["junction"] = fit_junctions(scored, depths, weights)
     if search:
-        weights["rna"] = search_rna(scored, depths, weights)
+        weights["rna"] = search_rna(scored, [both, depths[1]], weights)
     weights["isoform"] = fit_isoforms(scored, [both, *depths], weights)
     sets = []
     for piece in WITH_RELATIVES:

@@ -156,6 +156,13 @@ def test_utrs_are_those_of_the_transcript_with_most_reads(scene):
     assert [each.exons for each in gene.transcripts] == [scene.mrna("-uiuCiCu--").exons]
 
 
+def test_a_transcript_points_to_its_start_codon(scene):
+    pieces = FLANK, "C" * 40, FIRST, FIRST, INTRON, MIDDLE, OTHER, LAST, "C" * 40, FLANK
+    scene.of(*pieces, nats={"--CCiCiC--": 4, "---CiCiC--": 8.5})
+    assert scene.mains(rna=scene.junctions({"--CCiCiC--": 9})) == scene.cds("---CiCiC--")
+    assert scene.mains(rna=scene.transcripts({"-uCCiCiCu-": 9})) == scene.cds("--CCiCiC--")
+
+
 def test_a_homolog_chooses_among_rivals_and_is_named(scene):
     pieces = FLANK, FIRST, INTRON, f"{MIDDLE}CAG", LAST, "C" * 50, FLANK
     scene.of(*pieces, nats={"-CiiC--": 5, "-CiCC--": 4})

@@ -35,6 +35,15 @@ class Chains:
     def __len__(self) -> int:
         return len(self._chains)
 
+    def leading(self) -> list[Chain]:
+        """In order. The heaviest is taken first, and rules out those that overlap it."""
+        taken, beaten = [], set[int]()
+        for chain in sorted(self._chains, key=lambda chain: -chain.weight):
+            if chain.number not in beaten:
+                taken.append(chain)
+                beaten.update(each.number for each in self.overlapping(chain.exons))
+        return sorted(taken)
+
     def overlapping(self, exons: Exons) -> list[Chain]:
         """Those that share a base with the exons, in order."""
         bins = {place // BIN for exon in exons for place in _stations(exon)}

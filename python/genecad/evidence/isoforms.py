@@ -4,7 +4,6 @@ Positions count from the 5' end of the strand.
 """
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,10 +13,10 @@ from genecad.decode.site_rules import ACCEPTORS, DONORS, PHASES, START
 from genecad.decode.strand import StrandView
 from genecad.evidence.chains import Chain, Exons, bases_in_frame, clipped, length_of, overlap
 from genecad.evidence.junctions import Junctions
+from genecad.evidence.orfs import frames_of, longest_orf, orf_from
 from genecad.evidence.weights import Features, Weights, linear, logistic
 from genecad.genes import Interval, Transcript, gaps
 from genecad.schemes import FRAMED, SITE_FLOOR
-from genecad.tokens import translate
 
 LEAST_READS, LEAST_SHARE = 2, 0.02
 """Of a junction, or of a transcript, against the strongest rival. Less is noise of splicing."""
@@ -28,7 +27,6 @@ SHORTEST_SHARE = 0.4
 """Of the main isoform's CDS."""
 DECAY_DISTANCE = 50
 """An intron this far after the stop codon marks an mRNA for nonsense-mediated decay."""
-ORF = re.compile(r"M[^*X]*\*")
 
 
 @dataclass(slots=True)
@@ -144,24 +142,12 @@ class Locus:
 
     def _orfs(self, exons: Exons, mrna: np.ndarray) -> Iterator[tuple[Exons, bool]]:
         """The longest ORF, and the one from the main isoform's start codon."""
-        frames = [translate(mrna[frame:]) for frame in range(3)]
-        spans = [
-            (3 * match.start() + frame, 3 * match.end() + frame)
-            for frame, protein in enumerate(frames)
-            for match in ORF.finditer(protein)
-        ]
-        chosen = [max(spans, key=lambda span: span[1] - span[0])] if spans else []
-        codon = self.main.cds[0].start
-        if overlap([Interval(codon, codon + 1)], exons):
-            at = length_of(clipped(exons, 0, codon))
-            match = ORF.match(frames[at % 3], at // 3)
-            if match and (span := (at, 3 * match.end() + at % 3)) not in chosen:
-                chosen.append(span)
-        for rank, (start, end) in enumerate(chosen):
-            if end - start >= SHORTEST_SHARE * self.main.cds_length:
-                cds = clipped(exons, _on_strand(exons, start), _on_strand(exons, end - 1) + 1)
-                if cds != self.main.cds and bases_in_frame(cds, self.main.cds):
-                    yield cds, rank == 0
+        frames, main = frames_of(mrna), self.main
+        longest = longest_orf(exons, frames)
+        for cds in dict.fromkeys([longest, orf_from(main.cds[0].start, exons, frames)]):
+            is_long = length_of(cds) >= SHORTEST_SHARE * main.cds_length
+            if is_long and cds != main.cds and bases_in_frame(cds, main.cds):
+                yield cds, cds == longest
 
     def _features(self, candidate: Candidate, scores: np.ndarray, offset: int) -> dict[str, float]:
         main, cds, reads_of = self.main, candidate.cds, self.junctions.reads_of
@@ -212,12 +198,3 @@ def _within(exons: Exons, room: Interval) -> bool:
 def _reaches(lost: Interval, new: Interval) -> bool:
     """Whether the exons beside a replaced intron stay plausible."""
     return max(new.start - lost.start, lost.end - new.end) <= LONGEST_EXTENSION
-
-
-def _on_strand(exons: Exons, place: int) -> int:
-    """The position of a base of the mRNA."""
-    for start, end in exons:
-        if place < end - start:
-            break
-        place -= end - start
-    return start + place

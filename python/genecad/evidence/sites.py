@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from genecad.decode.site_rules import ACCEPTORS, BONUS, DONORS, PHASES, START, STOP
 from genecad.decode.strand import INTRON_HINT, StrandView
-from genecad.evidence.chains import Exons
+from genecad.evidence.chains import Chains, Exons
 from genecad.evidence.checks import letters_at
 from genecad.evidence.hints import Hint, Hints, of_kind
 from genecad.evidence.junctions import Junctions
+from genecad.evidence.orfs import leading_orfs
 from genecad.evidence.weights import Terms, Weights, logistic
 from genecad.genes import gaps
 from genecad.schemes import NO_SITE, SITE_FLOOR
@@ -30,9 +31,10 @@ def with_hints(
     rna = _junction_bonuses(view, junctions, weights["rna"])
     proteins = _alignment_bonuses(hints, weights["alignment"])
     sites, pairs = zip(rna, proteins, strict=True)
+    orfs = _orf_bonuses(view, hints, weights["rna"])
     introns = np.concatenate(pairs)
     introns = introns[np.argsort(introns["start"], kind="stable")]
-    return replace(view, bonuses=summed(*sites), introns=introns)
+    return replace(view, bonuses=summed(*sites, orfs), introns=introns)
 
 
 def _junction_bonuses(
@@ -51,6 +53,13 @@ def _is_a(view: StrandView, positions: NDArray[np.int64]) -> NDArray[np.bool_]:
     if view.strand == "+":
         return letters_at(view.bases, positions) == A
     return letters_at(view.bases, len(view) - 1 - positions) == T
+
+
+def _orf_bonuses(view: StrandView, hints: Hints, terms: Terms) -> NDArray:
+    """For the start and stop codons that transcripts of known strand suggest."""
+    orfs = leading_orfs(Chains(hints[hints["strand"] != 0], Hint.EXON), view)
+    ends = np.array([(cds[0].start, cds[-1].end - 1) for cds in orfs])
+    return new_bonuses(ends.ravel(), [START, STOP] * len(ends), terms["orf"])
 
 
 def _alignment_bonuses(hints: Hints, terms: Terms) -> tuple[NDArray, NDArray]:
