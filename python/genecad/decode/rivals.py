@@ -77,7 +77,7 @@ def _walk_back(
         if not turnings:
             break
         lag, share, number, passed = heapq.heappop(turnings)
-        node = stop
+        node = np.int64(stop)
         while True:
             if number >= 0:
                 link = links[number]

@@ -135,6 +135,7 @@ class Region:
     def winners(self, terms: Terms) -> tuple[list[Transcript], list[Winner]]:
         """The drafts that homologs say nothing about, and what takes the others' place."""
         taken = np.zeros(len(self.bases), dtype=np.bool_)
+        winners: list[Winner] = []
 
         def span(cds: Exons) -> NDArray[np.bool_]:
             return taken[cds[0].start - self.start : cds[-1].end - self.start]
@@ -145,7 +146,7 @@ class Region:
                 winners.append(_winner(contest, is_free, draft, terms))
                 span(winners[-1].cds)[:] = True
 
-        kept, winners, contests, unmatched = [], [], [], []
+        kept, contests, unmatched = [], [], []
         for draft in self.drafts:
             if draft.partial or draft.cautions:
                 kept.append(draft)

@@ -62,7 +62,7 @@ def _opened(found: Collector) -> Iterator[pysam.AlignmentFile]:
     # htslib would warn of a missing index or reference, and neither is needed.
     verbosity = pysam.set_verbosity(0)
     try:
-        options = [option.encode() for option in OPTIONS]
+        options: list = [option.encode() for option in OPTIONS]  # Its stubs wrongly ask for str.
         with pysam.AlignmentFile(
             str(path.absolute()), check_sq=False, format_options=options
         ) as reads:

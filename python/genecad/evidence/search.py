@@ -58,7 +58,8 @@ class ProteinIndex:
         )
         targets = pyhmmer.easel.DigitalSequenceBlock(amino, [theirs])
         pipeline = pyhmmer.plan7.Pipeline(amino, F1=1, F2=1, F3=1, T=LEAST_BITS, domT=DOMAIN_BITS)
-        hits = pipeline.search_seq(ours, targets, pyhmmer.plan7.Builder(amino, **BRIEF_CALIBRATION))
+        builder = pyhmmer.plan7.Builder(amino, **BRIEF_CALIBRATION)
+        hits = pipeline.search_seq(ours, targets, builder)  # type: ignore[arg-type]
         if not len(hits):
             return None
         same = columns = 0
@@ -116,7 +117,7 @@ def _paired_words(query: Residues, firsts: NDArray, places: NDArray, most: int) 
 @njit(cache=True, nogil=True)
 def _shared_words(query: Residues, firsts: NDArray, places: NDArray, most: int) -> NDArray:
     """Each has its place among the proteins in the high 32 bits, and in the query in the low."""
-    hits = [0][:0]
+    hits = [np.int64(0)][:0]
     for at in range(len(query) - WORD + 1):
         word = _word(query, at)
         if word < WORDS and firsts[word + 1] - firsts[word] <= most:

@@ -113,8 +113,8 @@ class Evidence:
         return self._array("hints")
 
     def _array(self, name: str) -> NDArray:
-        with reading(self.path, KIND), np.lib.npyio.NpzFile(self.path) as archive:
-            return archive[name]
+        with reading(self.path, KIND), self.path.open("rb") as file:
+            return np.lib.npyio.NpzFile(file)[name]
 
     def _unpacked(self, name: str) -> Any:
         with reading(self.path, KIND):

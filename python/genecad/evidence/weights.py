@@ -1,6 +1,7 @@
 """What evidence is worth. recipes/evidence.py fits these numbers, and stores them as JSON."""
 
 import json
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 
@@ -17,9 +18,10 @@ def shipped_weights() -> Weights:
     return json.loads(files("genecad").joinpath("data/evidence.json").read_text())
 
 
-def linear(terms: Terms, features: Features) -> NDArray[np.float64]:
+def linear(terms: Terms, features: Mapping[str, NDArray | float]) -> NDArray[np.float64]:
     """The weighted sum of the features, with any constant term."""
-    return sum((terms[name] * each for name, each in features.items()), terms.get("constant", 0))  # type: ignore[return-value]
+    weighted = [terms[name] * each for name, each in features.items()]
+    return np.sum(weighted, axis=0) + terms.get("constant", 0)
 
 
 def logistic(log_odds: NDArray | float) -> NDArray[np.float64]:
