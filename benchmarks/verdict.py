@@ -1,9 +1,9 @@
-"""The verdict on good genomes, on two spoilt ones, and on one that the model does not suit.
+"""The verdict on genomes as they are, hard-masked and unpolished.
 
-python benchmarks/verdict.py OUTPUT SET... [--spoil SET] [--foreign SET]
+python benchmarks/verdict.py OUTPUT SET... [--mask SET] [--indels SET] [--model FOLDER]
 
-Each SET is a folder with genome.fa.gz. The one to spoil also needs repeats.bed.gz. It is
-hard-masked, and given a one-base indel every 2 kb. The results stay in OUTPUT, a folder for each.
+Each SET is a folder with genome.fa.gz, and is annotated with --adapt no. --mask hard-masks one by
+its repeats.bed.gz, and --indels gives one a one-base indel every 2 kb. The results stay in OUTPUT.
 """
 
 import argparse
@@ -46,16 +46,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("output", type=Path)
     parser.add_argument("sets", type=Path, nargs="*")
-    parser.add_argument("--spoil", type=Path)
-    parser.add_argument("--foreign", type=Path)
+    parser.add_argument("--mask", type=Path)
+    parser.add_argument("--indels", type=Path)
+    parser.add_argument("--model", default="compact")
     given = parser.parse_args()
-    genomes = {each.name: each / GENOME for each in filter(None, [*given.sets, given.foreign])}
+    genomes = {}
     given.output.mkdir(parents=True, exist_ok=True)
-    for spoil in (hard_masked, with_indels) if given.spoil else ():
-        genomes[spoil.__name__] = path = given.output / f"{spoil.__name__}.fa"
-        path.write_text(spoil(given.spoil))
+    for spoil, folder in ((with_indels, given.indels), (hard_masked, given.mask)):
+        if folder:
+            genomes[spoil.__name__] = path = given.output / f"{spoil.__name__}.fa"
+            path.write_text(spoil(folder))
+    genomes |= {each.name: each / GENOME for each in given.sets}
     for name, genome in genomes.items():
-        options = ("-o", given.output / name, "-s", name, "--adapt", "no")
+        options = ("-o", given.output / name, "-s", name, "--adapt", "no", "--model", given.model)
         measure(*GENECAD, "predict", "-i", genome, *options, stderr=subprocess.DEVNULL)
         summary = json.loads((given.output / name / f"{name}_GeneCAD_summary.json").read_bytes())
         print(f"{name}:", *summary["warnings"] or ["no warning"], sep="\n  ", flush=True)
