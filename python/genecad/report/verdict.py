@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 SHIPPED_MODEL = "compact"
 JUDGED_BASES = 100_000
-JUDGED_COUNT = 100
+JUDGED_COUNT = 80
 """A share or a median of fewer genes or junctions says too little."""
 
 # A fault of the input also lowers the confidence and changes the lengths, so it explains those.
