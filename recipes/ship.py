@@ -1,4 +1,4 @@
-"""Makes a trained model the package's default, in float16 and with today's decoder settings.
+"""Makes a trained model the package's default, in float16, with today's windows and decoder.
 
 python recipes/ship.py MODEL_FOLDER
 """
@@ -12,6 +12,7 @@ from genecad.models import folder
 
 def main(trained: str) -> None:
     network = folder.load(trained).network
+    network.windowing = type(network).windowing
     training = json.loads(Path(trained, folder.CONFIG).read_text())["training"]
     training.pop("validation", None)  # Its figures depend on the decoder's settings.
     shipped = folder.SHIPPED / folder.DEFAULT_MODEL

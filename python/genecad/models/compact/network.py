@@ -26,12 +26,19 @@ class CompactNetwork(Network):
     default_decoder: ClassVar[dict[str, Any]] = {
         "graph": "grammar",
         "content_weight": 0.001,
-        "gene_cost": 3.0,
+        "gene_cost": 1.0,
         "intron_cost": -3.5,
+        "long_intron_cost": 5.0,
+        "micro_exon_cost": 0.0,
+        "utr_cost": 0.01,
+        "damage_cost": 1.5,
+        "gap_cost": 4.5,
         "coding_bonus": 0.0,
         "partial_cost": 1.0,
         "beam": 15.0,
         "temperature": 1.4,
+        "site_loss_weight": 0.25,
+        "coding_loss_weight": 1.0,
     }
 
     def __init__(
