@@ -18,6 +18,7 @@ from genecad.report.charts import density, histograms
 from genecad.report.region import Region, parse_region, view_region
 from genecad.report.summary import summarize
 from genecad.report.tally import Tally
+from genecad.report.tracks import Probabilities
 from genecad.schemes import FRAMED
 from genecad.tokens import encode
 
@@ -152,6 +153,13 @@ def test_a_region_is_drawn_from_the_kept_scores(predicted, tmp_path):
     html = page.read_text(encoding="utf-8")
     assert "z:1:4,001-9,000" in html
     assert len(re.findall("Probability on the (plus|minus) strand", html)) == 4
+
+
+def test_bases_that_were_not_scored_are_blank(predicted, monkeypatch):
+    monkeypatch.setattr(Track, "islands", lambda _, start, end: np.array([[4100, 4200]]))
+    stores = [Store(path, "scores") for path in sorted(predicted.glob("*_scores/group*"))]
+    intron = Probabilities([stores]).within(parse_region("z:1:4001-5000"))["+"]["intron"]
+    assert np.flatnonzero(intron).tolist() == list(range(100, 200))
 
 
 def test_bigwig_tracks_hold_the_stored_probabilities(predicted, tmp_path):

@@ -52,15 +52,18 @@ class Probabilities:
             for name, start, end in stores[0].sequences().spans():
                 yield name, Span(track, start, end)
 
-    def _of(self, scores: NDArray) -> NDArray:
-        odds = np.exp(scores[:, : len(self._members)] * np.float32(self._step))
-        return odds @ self._members / odds.sum(axis=1, keepdims=True)
+    def _of(self, sequence: Span, start: int, end: int) -> NDArray:
+        """Bases that the first pass left out get 0, as their stored scores are no estimate."""
+        part = Span(sequence.track, sequence.start + start, min(sequence.start + end, sequence.end))
+        odds = np.exp(part[:][:, : len(self._members)] * np.float32(self._step))
+        is_scored = part.islands().ravel().searchsorted(np.arange(len(part)), side="right") % 2 == 1
+        return np.where(is_scored[:, None], odds @ self._members / odds.sum(1, keepdims=True), 0)
 
     def within(self, region: Region) -> dict[Strand, dict[str, NDArray]]:
         found = {}
         for strand in STRANDS:
             scores = next(span for name, span in self._sequences(strand) if name == region.sequence)
-            columns = self._of(scores[region.start : region.end]).T
+            columns = self._of(scores, region.start, region.end).T
             found[strand] = dict(zip(self.classes, columns, strict=True))
         return found
 
@@ -78,7 +81,7 @@ class Probabilities:
     def _runs(self, strand: Strand, column: int) -> Runs:
         for name, scores in self._sequences(strand):
             for start in range(0, len(scores), CHUNK):
-                values = np.rint(BIGWIG_STEPS * self._of(scores[start : start + CHUNK])[:, column])
+                values = np.rint(BIGWIG_STEPS * self._of(scores, start, start + CHUNK)[:, column])
                 firsts = np.flatnonzero(np.diff(values, prepend=-1))
                 edges = (start + np.append(firsts, len(values))).tolist()
                 levels = (values[firsts] / BIGWIG_STEPS).tolist()
