@@ -11,4 +11,4 @@ human,train,${human}_train/genome.fa.gz,${human}_train/annotation.gff3.gz,${huma
 held_out,validate,${human}_dev/genome.fa.gz,${human}_dev/annotation.gff3.gz,
 END
 genecad train --samples samples.csv --from compact -o run --window 8100 --batch-size 8 \
-    --augmentation 0.3 --gene-loss 20 --learning-rate 0.001 --steps 400 --reviews 5
+    --augmentation 0.3 --gene-loss 20 --learning-rate 0.001 --steps 300 --reviews 3 -c 1

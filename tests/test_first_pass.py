@@ -125,7 +125,7 @@ def test_training_windows_keep_their_labels_true(genome):
     marks = np.isin(tokens, CUT_MARKS)
     assert not marks[: uncut_rows(len(tokens))].any()
     assert {label.INTERGENIC, label.INTRON} <= set(content[marks].tolist())
-    assert (content[marks] >= label.CDS0).mean() < 0.01
+    assert (content[:, CELL:][marks[:, CELL:]] >= label.CDS0).mean() < 0.005
 
     def words(site, before, after):
         places = np.argwhere(sites[:, 3:-3] == site) + np.array([0, 3])

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from genecad.models.compact.exon_finder import ExonFinder
-from genecad.models.compact.layers import CODON_TAPS, Block, Fold, Motifs, Rounding, UNet, codons_of
+from genecad.models.compact.layers import CODON_TAPS, Block, Motifs, Rounding, UNet, codons_of
 from genecad.models.network import Network
 from genecad.scoring.fused import ZERO_POINT, normed_taps, round_scores, sum_rows
 from genecad.scoring.int8 import Int8Product, has_ranges, measure_ranges
@@ -23,8 +23,6 @@ def speed_up(network: Network, int8: bool) -> None:
     faster: dict[type, Callable[[Any], nn.Module]] = {
         Motifs: MotifTables,
         Block: Int8Block if int8 else FusedBlock,
-        Fold: Product,
-        nn.Linear: Product,
     }
 
     def replace_within(parent: nn.Module) -> None:
@@ -76,7 +74,10 @@ class FusedRounding(nn.Module):
 
 
 class Product(nn.Module):
-    """A linear layer or a fold. float32 goes to oneDNN, which on AMD is twice as fast as BLAS."""
+    """A block's linear layer. float32 goes to oneDNN, which on recent AMD cores is twice as fast.
+
+    Its last bits depend on the batch's size. int8 would magnify that, so other layers keep to BLAS.
+    """
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
