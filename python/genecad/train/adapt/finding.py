@@ -84,8 +84,10 @@ def _lifted(options: DecodeOptions, lift: float) -> DecodeOptions:
     return replace(
         options,
         coding_bonus=options.coding_bonus + 0.0025 * lift,
-        gene_cost=options.gene_cost + 0.7 * lift,
-        intron_cost=options.intron_cost + 2.8 * lift - 3,
+        gene_cost=3 + 0.7 * lift,
+        intron_cost=2.8 * lift - 6.5,
+        coding_loss_weight=0.0,  # The network takes these genes for non-coding.
+        site_loss_weight=0.5,
     )
 
 

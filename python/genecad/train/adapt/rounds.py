@@ -103,7 +103,7 @@ class SelfTraining:
         last, options = (1, self.options) if fitted else (ROUNDS, foreign)
         for number in range(done + 1, last + 1):
             title = f"Adapting, round {number}"
-            lift = LEAST_LIFT + (MOST_LIFT - LEAST_LIFT) * before.fit.missed_share
+            lift = LEAST_LIFT + (MOST_LIFT - LEAST_LIFT) * before.fit.missed_share**2
             own = self._labels(network, options, 0 if fitted else lift, title)
             network, steps = copy.deepcopy(network), len(own.genes) // GENES_PER_STEP
             steps = min(steps, MOST_STEPS)
