@@ -180,7 +180,7 @@ def test_a_sheet_from_excel_reads_like_a_clean_one(sheet):
     ("text", "message"),
     [
         ("", "needs a header"),
-        ("fasta,gff\na,b\n", "line 1: the header"),
+        ("fasta,anotation\na,b\n", "line 1: the header"),
         (f"fasta\n{FASTA}", "line 2: .* needs a file under annotation"),
         (f"fasta,annotation\nnone.fa,{GFF}", "none.fa does not exist"),
         (f"fasta,annotation,missing\n{FASTA},{GFF},20%", "missing is '20%'"),
