@@ -34,9 +34,10 @@ def print_stages(trace: Path, bases: int) -> None:
         peak = max(int(task["peak_rss"]) for task in tasks) / 1e6
         files = (path for task in tasks for path in Path(task["workdir"]).rglob("[!.]*"))
         written = sum(path.lstat().st_size for path in files if not path.is_dir())
+        growth = 1 if stage == "adapt" else WHEAT / bases  # Adapting reads only a sample.
         print(
             f"{stage}\t{len(tasks)}\t{cpu:.1f}\t{peak:.0f}\t{written / bases:.2f}"
-            f"\t{cpu / bases * WHEAT / 3600:.1f}\t{written / bases * WHEAT / 1e9:.1f}"
+            f"\t{cpu * growth / 3600:.1f}\t{written * growth / 1e9:.1f}"
         )
 
 
