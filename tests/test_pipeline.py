@@ -65,7 +65,7 @@ def expected(tmp_path_factory, evidence):
 
 @pytest.fixture(scope="module")
 def interrupted(tool, tmp_path_factory, evidence):
-    """Four shards. The run is stopped and resumed, and then one task is killed as it writes."""
+    """Four shards. The run is stopped and resumed, and a task is killed with half a file."""
     pipeline = Pipeline(tool("nextflow"), tmp_path_factory.mktemp("interrupted"))
     (pipeline.folder / "nextflow.config").write_text("process.maxForks = 2")
     arguments = (*QUICK, "--shard_size", -(-len(BASES) // 4), "--keep_scores", "--adapt", "no")
@@ -82,8 +82,8 @@ def interrupted(tool, tmp_path_factory, evidence):
         "genecad",
         f"""
         if [[ $1 == infer ]] && mkdir '{pipeline.folder}/killed' 2> /dev/null; then
-            shopt -s dotglob
-            (until compgen -G './*_scores/*' || ! kill -0 $$; do sleep 0.01; done; kill -KILL $$) &
+            mkdir "$4" && echo PK > "$4/${{2/tokens/scores}}"
+            kill -KILL $$
         fi
         exec '{GENECAD}' "$@"
         """,
