@@ -101,9 +101,9 @@ def join_counts(folder: Path) -> Counter[str]:
             along = [gene.id for gene in genes if gene.strand == strand]
             for first, second in pairwise(along if strand == "+" else along[::-1]):
                 if first in cuts and second in cuts:
-                    strangers = [pieces[first][0], pieces[second][1]]
-                    joined = len(JOINING.apply(strangers, bases).joins)
-                    counts.update({"strangers": 1, "strangers joined": joined})
+                    neighbours = [pieces[first][0], pieces[second][1]]
+                    joined = len(JOINING.apply(neighbours, bases).joins)
+                    counts.update({"neighbours": 1, "neighbours joined": joined})
     return counts
 
 
@@ -118,7 +118,7 @@ def join_figures(folder: Path) -> dict[str, str]:
         "Wrong joins, whole and cut back": f"{counts['exact wrong']}, {counts['trimmed wrong']}",
         "Complete genes joined": f"{counts['complete joined']} of {counts['complete']:,}",
         "A head joined to the next gene's tail": (
-            f"{counts['strangers joined'] / counts['strangers']:.0%}"
+            f"{counts['neighbours joined'] / counts['neighbours']:.0%}"
         ),
     }
 

@@ -308,6 +308,13 @@ def test_an_annotation_that_does_not_fit_its_genome_is_refused(predicted, messag
         evaluate(None, predicted, fasta)
 
 
+def test_a_gene_that_bridges_damage_has_no_complete_frame(tmp_path):
+    (fasta := tmp_path / "genome.fa").write_text(">c\nATGGCCTGAGCCTAA\n")
+    cds = (Interval(0, 6), Interval(9, 15))
+    gene = Gene("g", "c", "+", [Transcript("t", cds, cds, attributes={"caution": "inner_stop"})])
+    assert counts(evaluate(None, [gene], fasta)["reading_frames"]) == {"broken": 1}
+
+
 def test_a_pile_of_thousands_of_transcripts_is_refused():
     pile = [gene("a", (0, 90))] * 6000
     with pytest.raises(GenecadError, match="which is the limit"):

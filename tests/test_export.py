@@ -48,9 +48,10 @@ def feature_errors(messages):
 
 @pytest.mark.parametrize("options", [[], ["--keep-damaged"]])
 def test_ncbi_accepts_isoforms_gaps_and_damage_and_reads_what_ena_gets(
-    options, proteins, tool, tmp_path
+    options, proteins, tool, tmp_path, caplog
 ):
     export(*options)
+    assert ("--keep-damaged" in caplog.text) == (not options)
     assert feature_errors(validate(tool("tbl2asn"), tmp_path / "out")) == []
     export("--format", "ena", *options)
 

@@ -60,7 +60,7 @@ class Commands(click.Group):
 )
 @click.version_option(__version__, message="genecad %(version)s")
 def main() -> None:
-    """Plant gene models from DNA alone.
+    """Plant gene models from DNA alone, or with RNA-seq and proteins.
 
     Start with `genecad example -o out`, then `genecad predict -i genome.fa -o out`.
     """

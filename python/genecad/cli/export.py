@@ -16,7 +16,7 @@ from genecad.export.options import ExportOptions
 @folder_option
 @options_of(ExportOptions)
 def command(annotation: Path, fasta: Path, folder: Path, **given: Any) -> None:
-    """Write the files that NCBI or ENA takes, or GFF3 with locus tags and products.
+    """Write the files for NCBI, ENA or a paper's supplement.
 
     ANNOTATION is a GFF3 or GTF file from any tool. Give the whole assembly that you submit.
     """

@@ -75,7 +75,8 @@ class GenomeTally:
                 if transcript.partial:
                     self.frames["partial"] += 1
                 elif transcript.cds:
-                    whole = is_complete_orf(splice(bases, transcript.cds, gene.strand))
+                    coding = splice(bases, transcript.cds, gene.strand)
+                    whole = is_complete_orf(coding) and not transcript.is_damaged
                     self.frames["complete" if whole else "broken"] += 1
 
     def add_introns(self, genes: Sequence[Gene], bases: Tokens) -> None:

@@ -29,7 +29,7 @@ class ExportOptions(Checked):
     organism: str | None = option(None, "The scientific name, such as 'Ziziphus jujuba'.")
     keep_damaged: bool = option(
         False,
-        "Keep the CDS of a gene that steps over a frameshift or an inner stop, marked as a "
+        "Keep the CDS of a gene that bridges a frameshift or an inner stop, marked as a "
         "low-quality sequence region. Otherwise it becomes a pseudo gene.",
     )
     min_gap_length: int = option(10, "The shortest run of N that is a gap.", low=1, high=10**6)

@@ -13,6 +13,7 @@ from genecad.evaluation.display import tab_separated
 from genecad.evaluation.genome import GenomeTally, genes_by_record
 from genecad.export import ena, gff3, ncbi
 from genecad.export.assembly import MAX_NAME_LENGTH, Assembly, Record, archive_name
+from genecad.export.coding import FRAMESHIFT, INNER_STOP
 from genecad.export.features import Entry, Features, Submitted
 from genecad.export.models import Model, model_of
 from genecad.export.naming import LocusTags, Products
@@ -97,6 +98,7 @@ class _Writer:
         self.options, self.products, self.listing = options, products, listing
         self.tags = LocusTags(options.locus_tag, loci) if options.locus_tag else None
         self.counts, self.others = Counter[str](), Counter[str]()
+        self.has_damage = False
         self.faults: dict[str, list[str]] = defaultdict(list)
         listing.write(tab_separated([("sequence", *Entry._fields)]))
 
@@ -170,6 +172,7 @@ class _Writer:
         self.counts["named"] += any(entry.product_source for entry in entries)
         for entry in entries:
             self.counts.update(filter(None, entry.changes.partition(":")[0].split("; ")))
+            self.has_damage |= entry.changes.endswith((FRAMESHIFT, INNER_STOP))
 
     def log_counts(self, listing: Path) -> None:
         for fault, names in self.faults.items():
@@ -179,6 +182,8 @@ class _Writer:
         genes, named = self.counts.pop("genes", 0), self.counts.pop("named", 0)
         if self.counts:
             log.warning(f"Changed transcripts, listed in {listing}: {_counted(self.counts)}.")
+        if self.has_damage and not self.options.keep_damaged:
+            log.warning("--keep-damaged keeps the CDS of genes that bridge a frameshift or a stop.")
         log.warning(f"{genes:,} genes were exported, and {named:,} have a product name.")
 
 

@@ -151,7 +151,7 @@ class Tally:
 
 
 def _has_complete_orf(gene: Gene, bases: Bases) -> bool:
-    """One that steps over a frameshift or a stop is none."""
+    """One that bridges a frameshift or a stop is none."""
     intact = (each for each in gene.transcripts if not each.is_damaged)
     return any(is_complete_orf(splice(bases, each.cds, gene.strand)) for each in intact)
 
