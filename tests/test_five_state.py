@@ -26,7 +26,9 @@ from genecad.tokens import encode
 
 
 def decoder(transitions="plant", **options):
-    return Decoder(FIVE_CLASS, DecodeOptions(graph="five-state", transitions=transitions, **options))
+    return Decoder(
+        FIVE_CLASS, DecodeOptions(graph="five-state", transitions=transitions, **options)
+    )
 
 
 def path(transitions, logits, strand="+"):
