@@ -182,7 +182,7 @@ def _sweep(
                 if behind or path.score == -np.inf or (until and hint >= first_hint):
                     continue
                 if hint >= first_hint:
-                    until, base, open_to = introns[hint].end, G, context & ~DONOR_LETTERS
+                    until, base, open_to = introns[hint].end, np.int64(G), context & ~DONOR_LETTERS
                 elif until == row:
                     open_to = context & ~ACCEPTOR_LETTERS
                 group, locked = ARC_GROUPS * (state * ALPHABET + base), until > row

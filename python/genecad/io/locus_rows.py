@@ -125,7 +125,8 @@ def parents_first(rows: list[Row]) -> list[Row]:
 
 def conformed(rows: list[Row], gene: Gene) -> list[Row]:
     """The rows with what the gene has and they lack: attributes, phases and stop codons."""
-    by_id, coding = {}, defaultdict(list)
+    by_id: dict[str | None, Row] = {}
+    coding = defaultdict(list)
     for row in rows:
         if (role := role_of(row.kind)) < EXON:
             by_id.setdefault(row.id, row)
@@ -134,14 +135,14 @@ def conformed(rows: list[Row], gene: Gene) -> list[Row]:
                 coding[parent].append(row)
     marked = []
     for transcript in gene.transcripts:
-        if (row := by_id.get(transcript.id)) and (own := coding[transcript.id]):
+        if (mrna := by_id.get(transcript.id)) and (own := coding[transcript.id]):
             rows += _conform_cds(own, transcript, gene.strand)
             # NCBI marks the CDS, and a mark on its mRNA would speak of the UTRs.
             marks = [] if "gbkey" in transcript.attributes else [transcript]
-            _conform(row, transcript, open_ends(marks, gene.strand))
+            _conform(mrna, transcript, open_ends(marks, gene.strand))
             marked += marks
-    if row := by_id.get(gene.id):
-        _conform(row, gene, open_ends(marked, gene.strand))
+    if gene_row := by_id.get(gene.id):
+        _conform(gene_row, gene, open_ends(marked, gene.strand))
     return rows
 
 

@@ -100,8 +100,17 @@ def train(
 
     names = [sample.name for sample in samples if sample.role != "validate"]
     task = Supervised(
-        *(network, objective, recipe, output, say),
-        *(decoder, prepared, set_aside, material, held_out, tracks),
+        network,
+        objective,
+        recipe,
+        output,
+        say,
+        decoder,
+        prepared,
+        set_aside,
+        material,
+        held_out,
+        tracks,
         provenance={"samples": names, "recipe": asdict(recipe), "seed": plan.seed},
         fine_tuning=bool(plan.start_from),
     )

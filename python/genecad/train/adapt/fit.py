@@ -100,6 +100,6 @@ class Glance(NamedTuple):
 def glance_at(genome: Store) -> Glance:
     pieces = draw_pieces(genome, GLANCE, GLANCED_PIECE)
     tokens = np.concatenate([np.empty(0, np.uint8), *(piece.tokens for piece in pieces)])
-    known = max(1, np.count_nonzero(tokens < N))
-    gc = np.count_nonzero((tokens == C) | (tokens == G))
+    known = max(1, int(np.count_nonzero(tokens < N)))
+    gc = int(np.count_nonzero((tokens == C) | (tokens == G)))
     return Glance(known, gc / known, surplus_orf_bases(tokens, np.zeros(len(tokens), bool)) / known)

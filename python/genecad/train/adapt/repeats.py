@@ -1,6 +1,7 @@
 """Which bases of a sample are repeats, by counts of words and by transposons' domains."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -65,7 +66,7 @@ def _words(bases: Tokens) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
     hashes, starts = np.empty(len(bases), np.uint64), np.empty(len(bases), np.int64)
     forward = backward = known = count = 0
     for end in range(len(bases)):
-        base = np.int64(bases[end] & 3)
+        base: Any = np.int64(bases[end] & 3)
         known = known + 1 if bases[end] < N else 0
         forward = (forward << 2 | base) & (4**WORD - 1)
         backward = backward >> 2 | (3 - base) << 2 * (WORD - 1)

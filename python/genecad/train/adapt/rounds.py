@@ -43,7 +43,7 @@ LEAST_LIFT, MOST_LIFT = 2.0, 7.0
 MARKOV_SAMPLE = 4
 """One piece in so many."""
 REHEARSAL_SHARE = 0.1
-FOREIGN_DECODER = {"inner_start_cost": 1.0}
+FOREIGN_DECODER: dict[str, Any] = {"inner_start_cost": 1.0}
 """In GC-rich DNA, where stop codons are rare, many a true start has an ATG in frame before it."""
 
 Masked = tuple[Piece, Mask]

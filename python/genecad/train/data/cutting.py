@@ -61,7 +61,8 @@ def spans_around(
     """The start and end, in bases, of islands with about so many cells around the cell `centre`."""
     first, wanted = centre, int(cells * random.uniform(0.1, 0.8))
     while first > max(0, centre - LONGEST_WALK) and wanted > 0:
-        wanted -= odds[max(0, first - FLANK) : first + FLANK + 1].max() >= least
+        if odds[max(0, first - FLANK) : first + FLANK + 1].max() >= least:
+            wanted -= 1
         first -= 1
     spans, count, size, index = np.empty((cells, 2), dtype=np.int64), 0, 0, first
     while index < min(len(odds), centre + LONGEST_WALK) and size < cells * cell:

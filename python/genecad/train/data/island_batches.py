@@ -33,8 +33,7 @@ class IslandBatches(Batches):
         centre = self._centre(genome, 1.0 if cut else 0.5)
         genic = genome.labels[centre, :, 0] != INTERGENIC
         minus = bool(genic[1] if genic.sum() == 1 else random.random() < 0.5)
-        spans = self._islands(genome, centre, minus, length) if cut else ()
-        if not len(spans):
+        if not cut or not len(spans := self._islands(genome, centre, minus, length)):
             spans = np.array([self._span(genome, centre, length)])
         bases, both = read_spans(genome.tokens, as_pairs(genome.labels), spans, minus)
         if changing:
@@ -88,7 +87,7 @@ class IslandBatches(Batches):
 
     def _false_island(self) -> Tokens:
         """An island between genes, of a genome whose annotation is complete. It may be empty."""
-        genome = self.genomes[self.random.integers(len(self.genomes))]
+        genome = self.genomes[int(self.random.integers(len(self.genomes)))]
         minus, centre = self.random.random() < 0.5, self._centre(genome, gene_factor=0.0)
         pairs = as_pairs(genome.labels)
         spans = () if genome.sample.missing else self._islands(genome, centre, minus, 6000)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -75,7 +76,7 @@ def _tiberius_loss(logits: Tensor, labels: Tensor, missing: Tensor, f1_weight: f
     return state_loss(softmax(logits), labels, missing, f1_weight)
 
 
-def _logits(network: Network, tokens: Tensor, *tracks: Tensor) -> Tensor:
+def _logits(network: Any, tokens: Tensor, *tracks: Tensor) -> Tensor:
     if network.first_pass:
         return network.strand_logits(tokens[:, None])
     return network(tokens, *tracks)
