@@ -150,7 +150,7 @@ def test_pretraining_hides_spans_of_known_bases(tmp_path):
 
 def test_pretraining_learns_resumes_and_keeps_to_its_own_run(tmp_path):
     (fasta := tmp_path / "genome.fa").write_text(f">a\n{'AACGT' * 200}\n")
-    command = ["pretrain", fasta, "-o", tmp_path / "run", *settings(SIZES), "--window", 32]
+    command = ["pretrain", fasta, "-o", tmp_path / "run", *settings(SIZES), "--window", 32, "-c", 1]
     command += ["--learning-rate", 0.03, "--device", "cpu"]
     run(*command, "--steps", 10, "--reviews", 1)
     run(*command, "--steps", 50, "--reviews", 5)

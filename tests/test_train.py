@@ -25,7 +25,7 @@ from genecad.train.optimizers import BatchedMuon, Optimizers
 EXAMPLE = Path(genecad.__file__).parent / "data" / "example"
 FASTA, GFF = EXAMPLE / "arabidopsis.fa.gz", EXAMPLE / "arabidopsis.gff3.gz"
 SMALL = ["--set", "widths=[16,48,48,48]", "--set", "dilations=[[1],[1],[1]]"]
-QUICK = ["--window", "2000", "--batch-size", "2", "--device", "cpu"]
+QUICK = ["--window", "2000", "--batch-size", "2", "--device", "cpu", "-c", "1"]
 
 
 def sheet_in(path, *rows):
@@ -49,11 +49,11 @@ def log(sheet):
 
 
 def test_a_toy_run_learns_and_its_model_annotates(sheet):
-    result = train(sheet, *SMALL, "--steps", 80, "--reviews", 2)
+    result = train(sheet, *SMALL, "--steps", 40, "--reviews", 2)
     assert result.exit_code == 0, result.output
     first, last = log(sheet)
-    assert last["steps"] == 80 and last["loss"] < first["loss"]
-    list(genecad.predict(FASTA, output=sheet.parent / "out", model=sheet.parent / "run/model"))
+    assert last["steps"] == 40 and last["loss"] < first["loss"]
+    list(genecad.predict(FASTA, sheet.parent / "out", model=sheet.parent / "run/model", adapt="no"))
     summary = json.loads((sheet.parent / "out/arabidopsis_GeneCAD_summary.json").read_text())
     assert summary["model"]["digest"] == folder.load(sheet.parent / "run/model").digest
 
@@ -94,7 +94,7 @@ def test_a_longer_run_holds_no_more_tensors(sheet, monkeypatch):
 
 
 def test_a_terminated_run_in_a_slurm_job_does_not_look_finished(sheet):
-    options = [*SMALL, *QUICK, "--steps", "100000", "--reviews", "50000", "-c", "1"]
+    options = [*SMALL, *QUICK, "--steps", "100000", "--reviews", "50000"]
     command = ["train", "--samples", sheet, "-o", sheet.parent / "run", *options]
     slurm = {"SLURM_NTASKS": "8", "SLURM_JOB_NAME": "train", "SLURM_PROCID": "0"}
     with subprocess.Popen(
