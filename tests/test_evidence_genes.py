@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import groupby
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,10 +13,14 @@ from genecad.decode.decoder import Decoder
 from genecad.decode.options import DecodeOptions
 from genecad.evidence.gather import gather
 from genecad.evidence.genes import guided_genes
+from genecad.evidence.homologs import Relative
+from genecad.evidence.proteins import encode_protein
+from genecad.evidence.ranking import Region
 from genecad.evidence.support import count_support
-from genecad.genes import STRANDS, is_complete_orf, splice
+from genecad.evidence.weights import shipped_weights
+from genecad.genes import STRANDS, Interval, Transcript, is_complete_orf, splice
 from genecad.schemes import FRAMED, NO_SITE
-from genecad.tokens import translate
+from genecad.tokens import encode, translate
 
 DECODER = Decoder(FRAMED, DecodeOptions(content_weight=0.001, gene_cost=3))
 KINDS = {"-": "gap", "u": "utr", "C": "cds", "i": "intron"}
@@ -190,6 +195,22 @@ def test_homologs_join_a_split_gene_and_part_a_fused_one(scene, is_fused):
     wrong, right = ends[::-1] if is_fused else ends
     assert scene.mains() == scene.cds(*wrong)
     assert scene.mains(homologs=scene.proteins(*right)) == scene.cds(*right)
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_damaged_gene_stays_only_if_no_intact_rival_matches_better(is_damaged):
+    intact = f"{FIRST}TAA"
+    bases = encode(f"{intact}{MIDDLE}{MIDDLE}{LAST}")
+    short, bridged = (
+        (Interval(0, len(intact)),),
+        (Interval(0, len(FIRST)), Interval(len(intact), len(bases))),
+    )
+    draft = Transcript("", bridged, bridged, confidence=0.15, cds_confidence=(0.5, 0.5))
+    draft.add_caution("inner_stop")
+    protein = translate(splice(bases, bridged if is_damaged else short, "+"))[:-1]
+    homologs = SimpleNamespace(relatives=lambda *_: [Relative(encode_protein(protein), 1.0)])
+    (mrna,) = Region(0, bases, [draft], {short: 0.4}, homologs).genes(shipped_weights())
+    assert (mrna.cds, mrna.is_damaged) == (bridged if is_damaged else short, is_damaged)
 
 
 def test_a_homolog_rescues_a_gene_that_just_failed(scene):

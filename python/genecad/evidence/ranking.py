@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from genecad.decode.decoder import Decoder
+from genecad.decode.decoder import DAMAGE_DISCOUNT, Decoder
 from genecad.decode.rivals import rival_structures
 from genecad.decode.strand import StrandView
 from genecad.evidence.align import LANES, LONGEST, alignment_scores
@@ -108,6 +108,10 @@ class Region:
     ) -> None:
         self.start, self.bases, self.drafts, self.homologs = start, bases, drafts, homologs
         self.chances = chances
+        self._damaged = {
+            each.cds: (each.confidence or 0) / DAMAGE_DISCOUNT for each in drafts if each.is_damaged
+        }
+        """Damaged drafts are no rivals of others, but must beat intact structures to stay."""
         unknown = start + np.flatnonzero(bases & BASE_BITS == N)
         spans = np.array([(cds[0].start, cds[-1].end) for cds in chances]).reshape(-1, 2)
         is_whole = np.diff(unknown.searchsorted(spans))[:, 0] == 0
@@ -136,6 +140,7 @@ class Region:
         """The drafts that homologs say nothing about, and what takes the others' place."""
         taken = np.zeros(len(self.bases), dtype=np.bool_)
         winners: list[Winner] = []
+        kept: list[Transcript] = []
 
         def span(cds: Exons) -> NDArray[np.bool_]:
             return taken[cds[0].start - self.start : cds[-1].end - self.start]
@@ -143,12 +148,16 @@ class Region:
         def decide(contest: Contest, draft: Transcript | None) -> None:
             is_free = np.array([not span(cds).any() for cds in contest.rivals])
             if is_free.any():
-                winners.append(_winner(contest, is_free, draft, terms))
-                span(winners[-1].cds)[:] = True
+                winner = _winner(contest, is_free, draft, terms)
+                if draft and winner.cds in self._damaged:
+                    kept.append(draft)
+                else:
+                    winners.append(winner)
+                span(winner.cds)[:] = True
 
-        kept, contests, unmatched = [], [], []
+        contests, unmatched = [], []
         for draft in self.drafts:
-            if draft.partial or draft.cautions:
+            if draft.partial or "gap" in draft.cautions:
                 kept.append(draft)
                 span(draft.cds)[:] = True
             elif contest := self.contest(draft.cds):
@@ -194,7 +203,8 @@ class Region:
         # Of two fused genes, only the best relative's is judged here. The other is a new gene.
         best = scores.max(axis=1)
         agrees = best - scores[:, scores[0].argmax()] <= MOST_BEHIND * np.abs(best)
-        chances = [self.chances.get(cds, math.exp(-MARGIN)) for cds in rivals]
+        least = math.exp(-MARGIN)
+        chances = [self.chances.get(cds) or self._damaged.get(cds) or least for cds in rivals]
         return Contest(rivals, np.log(chances), list(compress(relatives, agrees)), scores[agrees])
 
     def _protein(self, cds: Exons) -> str:
