@@ -213,6 +213,18 @@ def test_a_damaged_gene_stays_only_if_no_intact_rival_matches_better(is_damaged)
     assert (mrna.cds, mrna.is_damaged) == (bridged if is_damaged else short, is_damaged)
 
 
+def test_a_homolog_carries_a_gene_across_a_gap_and_marks_it():
+    bases = encode(f"{FIRST}GTATAA{'N' * 50}TTTCAG{MIDDLE}{LAST}")
+    short = (Interval(0, len(FIRST) + 6),)
+    whole = Interval(0, len(FIRST)), Interval(len(FIRST) + 62, len(bases))
+    draft = Transcript("", short, short, confidence=0.6, cds_confidence=(0.6,))
+    protein = encode_protein(translate(splice(bases, whole, "+"))[:-1])
+    homologs = SimpleNamespace(relatives=lambda *_: [Relative(protein, 1.0)])
+    region = Region(0, bases, [draft], {short: 0.6, whole: 0.3}, homologs)
+    (mrna,) = region.genes(shipped_weights())
+    assert (mrna.cds, mrna.cautions) == (whole, ("gap",))
+
+
 def test_a_homolog_rescues_a_gene_that_just_failed(scene):
     scene.of(FLANK, FIRST, MIDDLE, LAST, FLANK, nats={"-CCC-": 1.25})
     assert not scene.mains()

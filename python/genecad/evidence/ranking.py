@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genecad.decode.decoder import DAMAGE_DISCOUNT, Decoder
+from genecad.decode.gaps import assembly_gaps
 from genecad.decode.rivals import rival_structures
 from genecad.decode.strand import StrandView
 from genecad.evidence.align import LANES, LONGEST, alignment_scores
@@ -23,7 +24,7 @@ from genecad.evidence.proteins import encode_protein
 from genecad.evidence.utrs import drop_crowded_utrs, inherit_utrs, rooms
 from genecad.evidence.weights import Features, Terms, Weights, linear, logistic
 from genecad.genes import Interval, Transcript, gaps, splice
-from genecad.tokens import BASE_BITS, N, Tokens, translate
+from genecad.tokens import Tokens, translate
 
 REGION = 200_000
 """About this many bases are taken at a time."""
@@ -112,11 +113,7 @@ class Region:
             each.cds: (each.confidence or 0) / DAMAGE_DISCOUNT for each in drafts if each.is_damaged
         }
         """Damaged drafts are no rivals of others, but must beat intact structures to stay."""
-        unknown = start + np.flatnonzero(bases & BASE_BITS == N)
-        spans = np.array([(cds[0].start, cds[-1].end) for cds in chances]).reshape(-1, 2)
-        is_whole = np.diff(unknown.searchsorted(spans))[:, 0] == 0
-        self._rivals = [cds for cds, whole in zip(chances, is_whole, strict=True) if whole]
-        self._rivals.sort(key=lambda cds: -chances[cds])
+        self._rivals = sorted(chances, key=lambda cds: -chances[cds])
         self._numbers: dict[int, list[int]] = defaultdict(list)
         """Of the rivals that have a border."""
         for number, cds in enumerate(self._rivals):
@@ -134,6 +131,8 @@ class Region:
         kept.sort(key=lambda mrna: mrna.cds[0].start)
         for mrna, room in zip(kept, rooms(kept, self.start + len(self.bases)), strict=True):
             drop_crowded_utrs(mrna, room)
+            if len(assembly_gaps(self.bases[mrna.start - self.start : mrna.end - self.start])):
+                mrna.add_caution("gap")
         return kept
 
     def winners(self, terms: Terms) -> tuple[list[Transcript], list[Winner]]:
@@ -157,10 +156,7 @@ class Region:
 
         contests, unmatched = [], []
         for draft in self.drafts:
-            if draft.partial or "gap" in draft.cautions:
-                kept.append(draft)
-                span(draft.cds)[:] = True
-            elif contest := self.contest(draft.cds):
+            if not draft.partial and (contest := self.contest(draft.cds)):
                 contests.append((contest, draft))
             else:
                 unmatched.append(draft)
@@ -208,10 +204,12 @@ class Region:
         return Contest(rivals, np.log(chances), list(compress(relatives, agrees)), scores[agrees])
 
     def _protein(self, cds: Exons) -> str:
-        """Empty unless it is a complete ORF."""
+        """Empty unless it is a complete ORF of known codons."""
         coding = np.concatenate([self.bases[a - self.start : b - self.start] for a, b in cds])
         protein, stop, rest = translate(coding).partition("*")
-        is_complete = protein[:1] == "M" and stop and not rest and len(coding) % 3 == 0
+        is_complete = (
+            protein[:1] == "M" and stop and not rest and "X" not in protein and len(coding) % 3 == 0
+        )
         return protein if is_complete else ""
 
     def _transcript(self, winner: Winner, confidence: float) -> Transcript:
