@@ -217,5 +217,10 @@ def test_a_read_before_its_sequence_is_refused(case, write, tmp_path):
         case.gather(tmp_path, [tmp_path / "a.bam"])
 
 
+def test_a_damaged_bam_header_gives_our_message_alone(tmp_path, capsys):
+    assert not survives(1071, tmp_path)
+    assert "Traceback" not in capsys.readouterr().err
+
+
 def test_damaged_files_are_read_or_refused_cleanly(tmp_path):
     assert 20 < sum(survives(seed, tmp_path) for seed in range(150)) < 130

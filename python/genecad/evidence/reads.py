@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
+from io import StringIO
 from itertools import islice
 from operator import attrgetter
 
@@ -63,9 +64,12 @@ def _opened(found: Collector) -> Iterator[pysam.AlignmentFile]:
     verbosity = pysam.set_verbosity(0)
     try:
         options: list = [option.encode() for option in OPTIONS]  # Its stubs wrongly ask for str.
-        with pysam.AlignmentFile(
-            str(path.absolute()), check_sq=False, format_options=options
-        ) as reads:
+        # After a damaged header, pysam prints a traceback of its own about closing the file.
+        with redirect_stderr(StringIO()):
+            reads = pysam.AlignmentFile(
+                str(path.absolute()), check_sq=False, format_options=options
+            )
+        with reads:
             if reads.is_cram:  # Cut between two containers, it would just seem shorter.
                 with path.open("rb") as raw:
                     raw.seek(max(0, raw.seek(0, os.SEEK_END) - CRAM_END_BYTES))
