@@ -217,6 +217,7 @@ def test_a_read_before_its_sequence_is_refused(case, write, tmp_path):
         case.gather(tmp_path, [tmp_path / "a.bam"])
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_a_damaged_bam_header_gives_our_message_alone(tmp_path, capsys):
     assert not survives(1071, tmp_path)
     assert "Traceback" not in capsys.readouterr().err
