@@ -118,6 +118,11 @@ def test_joined_files_may_repeat_ids_on_other_sequences(read):
     assert [gene.sequence for gene in read(rows(*lines))] == ["a", "b"]
 
 
+def test_a_key_that_ends_in_parent_is_no_parent(read):
+    lines = "c mRNA 1 9 + . ID=t", "c exon 1 9 + . Parent=t", "c CDS 21 29 + 0 ID=u;oldParent=t"
+    assert [gene.transcripts[0].exons for gene in read(rows(*lines))] == [((20, 29),)]
+
+
 def test_a_cds_needs_no_transcript_row(read):
     genes = read(rows("c gene 1 9 + . ID=g", "c CDS 1 9 + 0 Parent=g", "c CDS 21 29 - 0 ID=alone"))
     assert [(gene.id, gene.transcripts[0].cds) for gene in genes] == [

@@ -58,7 +58,7 @@ REFUSED = {
 RNG = random.Random(0)
 SAVED = {f"saved {n}": training_sheet(RNG) for n in range(50)}
 GENOMES = {f"genomes {n}": genome_sheet(RNG) for n in range(50)}
-DAMAGED = damaged_sheets(RNG, 300)
+DAMAGED = damaged_sheets(RNG, 300) | {"genomes blank folder": "fasta,rna\na.fa,b /*.bam"}
 
 
 @pytest.fixture(scope="module")

@@ -57,7 +57,10 @@ def listFolder(folder) {
 }
 
 def existingPath(text, format, place, folder) {
-    def path = resolvePath(text, folder)
+    return checkedPath(resolvePath(text, folder), format, place)
+}
+
+def checkedPath(path, format, place) {
     if (!path.exists()) {
         error("${place}: ${path.toUriString()} does not exist.")
     }
@@ -85,10 +88,10 @@ def existingFiles(paths, place, folder) {
             return [path]
         }
         def pattern = java.util.regex.Pattern.quote(path.name).replace('?', '\\E.\\Q').replace('*', '\\E.*\\Q')
-        def matches = listFolder(existingPath(path.parent.toUriString(), 'directory-path', place, folder)).findAll { other -> other.name ==~ pattern && !other.name.startsWith('.') }
+        def matches = listFolder(checkedPath(path.parent, 'directory-path', place)).findAll { other -> other.name ==~ pattern && !other.name.startsWith('.') }
         matches.toSorted { match -> match.name } ?: error("${place}: no file matches ${path.toUriString()}.")
     }
-    return found.collect { path -> existingPath(path.toUriString(), 'file-path', place, folder) }.unique(false) ?: error("${place} names no file.")
+    return found.collect { path -> checkedPath(path, 'file-path', place) }.unique(false) ?: error("${place} names no file.")
 }
 
 // Nextflow keeps one value of a parameter and drops the others without a word.

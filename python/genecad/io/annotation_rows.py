@@ -186,7 +186,7 @@ class Rows:
             interval = intervals.get((start, end))
             if interval is None:
                 interval = intervals[start, end] = self._interval(number, start, end)
-            if owner_text not in text or sequence != owner_sequence or strand != owner_strand:
+            if owner_text not in line or sequence != owner_sequence or strand != owner_strand:
                 owners, owner_text = self._owners(
                     number, role, sequence, (start, end, strand), text
                 )
@@ -269,7 +269,8 @@ class Rows:
         text = self._attributes(number, text)
         if (match := _PARENT(text)) and (names := _names(match[1])):
             owners = [self._feature((sequence, "", name)) for name in names]
-            naming = text[match.start() : match.end() + 1]
+            # With the character on each side, so that it is no part of a longer key or value.
+            naming = f"\t{text}"[match.start() : match.end() + 2]
             for owner in owners:
                 if len(names) > 1 and not owner.co_parents:
                     owner.co_parents = names
