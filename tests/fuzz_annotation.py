@@ -47,7 +47,8 @@ def check_loci(path, genes):
     try:
         annotation = read_loci(path)
     except GenecadError as error:
-        assert "whole numbers" in str(error)
+        # These concern rows that reading the genes alone passes over.
+        assert "whole numbers" in str(error) or "is already used" in str(error)
         return
     assert structure(annotation.genes) == structure(genes)
     ids = [each.id for gene in annotation.genes for each in (gene, *gene.transcripts)]
