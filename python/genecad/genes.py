@@ -147,3 +147,8 @@ def is_complete_orf(coding: Tokens) -> bool:
     """Whether the tokens run from ATG to a stop codon, with no stop between."""
     protein = translate(coding)
     return len(coding) % 3 == 0 and protein[:1] == "M" and protein.find("*") == len(protein) - 1
+
+
+def has_complete_orf(bases: Bases, transcript: Transcript, strand: Strand) -> bool:
+    """A CDS that bridges a frameshift or a stop is none, although it translates."""
+    return not transcript.is_damaged and is_complete_orf(splice(bases, transcript.cds, strand))

@@ -9,7 +9,7 @@ import numpy as np
 from genecad.errors import GenecadError
 from genecad.evaluation.agreement import examples, require_shared_names
 from genecad.evaluation.figures import Figures, portion
-from genecad.genes import STRANDS, Gene, is_complete_orf, splice
+from genecad.genes import STRANDS, Gene, has_complete_orf
 from genecad.orfs import settle_phases
 from genecad.tokens import BASE_BITS, COMPLEMENT, Tokens, encode
 
@@ -75,8 +75,7 @@ class GenomeTally:
                 if transcript.partial:
                     self.frames["partial"] += 1
                 elif transcript.cds:
-                    coding = splice(bases, transcript.cds, gene.strand)
-                    whole = is_complete_orf(coding) and not transcript.is_damaged
+                    whole = has_complete_orf(bases, transcript, gene.strand)
                     self.frames["complete" if whole else "broken"] += 1
 
     def add_introns(self, genes: Sequence[Gene], bases: Tokens) -> None:

@@ -18,8 +18,7 @@ from genecad.genes import (
     Interval,
     Transcript,
     gaps,
-    is_complete_orf,
-    splice,
+    has_complete_orf,
 )
 from genecad.report.suspects import Suspect, is_mostly_masked, suspect
 from genecad.tokens import BASE_BITS, SOFT_MASKED, C, G, N
@@ -151,9 +150,7 @@ class Tally:
 
 
 def _has_complete_orf(gene: Gene, bases: Bases) -> bool:
-    """One that bridges a frameshift or a stop is none."""
-    intact = (each for each in gene.transcripts if not each.is_damaged)
-    return any(is_complete_orf(splice(bases, each.cds, gene.strand)) for each in intact)
+    return any(has_complete_orf(bases, each, gene.strand) for each in gene.transcripts)
 
 
 def _lengths(intervals: Iterable[Interval]) -> list[int]:

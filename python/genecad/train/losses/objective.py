@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -48,7 +48,8 @@ class Objective(nn.Module):
         loss = self.label_loss(logits, labels, missing)
         if self.teachers:
             with torch.no_grad():
-                taught = torch.stack([_logits(each, tokens).float() for each in self.teachers])
+                teachers = cast(list[Network], list(self.teachers))
+                taught = torch.stack([_logits(each, tokens).float() for each in teachers])
             loss = loss.lerp(distillation_loss(logits, taught.mean(0)), self.teacher_share)
         if self.structure_loss:
             bases = strands.clamp(max=N) if network.first_pass else strands
@@ -76,7 +77,7 @@ def _tiberius_loss(logits: Tensor, labels: Tensor, missing: Tensor, f1_weight: f
     return state_loss(softmax(logits), labels, missing, f1_weight)
 
 
-def _logits(network: Any, tokens: Tensor, *tracks: Tensor) -> Tensor:
+def _logits(network: Network, tokens: Tensor, *tracks: Tensor) -> Tensor:
     if network.first_pass:
         return network.strand_logits(tokens[:, None])
     return network(tokens, *tracks)
